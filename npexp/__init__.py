@@ -1,0 +1,1 @@
+"""Neural priors from dense-matter physics, for gravitational-wave inference."""

@@ -1,0 +1,4 @@
+from npexp.workflow.command import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,22 @@
+"""Names for the array types that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Columns: TypeAlias = dict[str, Array]
+"""Arrays of one length, by name. Binary parameters carry bilby's names."""
+
+
+def select(columns: Columns, rows: Array | slice) -> Columns:
+    return {name: values[rows] for name, values in columns.items()}
+
+
+def concatenate(parts: list[Columns]) -> Columns:
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
+
+
+def row(columns: Columns, index: int) -> dict[str, float]:
+    return {name: float(values[index]) for name, values in columns.items()}

@@ -1,0 +1,1 @@
+"""From matter to stars: weighted sets of stellar sequences."""

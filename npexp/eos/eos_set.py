@@ -1,0 +1,133 @@
+"""The EOS set: weighted stellar sequences, whatever made them."""
+
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npexp import storage
+from npexp.arrays import Array, Columns, select
+from npexp.eos.branches import locate, stable_rows
+from npexp.errors import InputError, require
+from npexp.weights import effective_size
+
+FILE_KIND = "EOS set"
+_INTERPOLATED_IN_LOGS = ("lambda", "central_density")
+
+
+@dataclass(frozen=True)
+class EOSSet:
+    """Build one with `from_sequences`, which finds the stable branches and checks the weights."""
+
+    stars: Columns
+    """Arrays [EOS, star] of stable stars by rising central density, padded with NaN: `mass` (M☉), `lambda`
+    and, where known, `radius` (km), `moment_of_inertia` (1e45 g cm²), `baryon_mass` (M☉) and
+    `central_density` (rest mass, g/cm³)."""
+    branch: Array
+    """[EOS, star]: the stable branch of each star, counted from 0; −1 in the padding."""
+    weight: Array
+    """[EOS], summing to one."""
+    matter: Columns = field(default_factory=dict)
+    """Where known, arrays [EOS, point]: `number_density` (fm⁻³), `pressure` and `energy_density`
+    (MeV/fm³) and `sound_speed_squared` (c²)."""
+    labels: Columns = field(default_factory=dict)
+    """One entry per EOS, such as `name` or `composition`."""
+    conditioned_on: tuple[str, ...] = ()
+    """The data that the weights already account for."""
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def from_sequences(
+        cls, stars: Columns, weight: Array | None = None, origin: str = "The EOS set", **known: Any
+    ) -> "EOSSet":
+        """A set from rows of stars ordered by central density. Unstable stars are left out."""
+        mass = np.asarray(stars["mass"], dtype=float)
+        require(mass.ndim == 2 and mass.size, f"{origin} is empty: masses must be an array [EOS, star].")
+        for name, values in stars.items():
+            require(values.shape == mass.shape, f"{origin}: {name} has shape {values.shape}, mass {mass.shape}.")
+        index, branch = stable_rows(mass)
+        kept = {
+            name: np.where(branch >= 0, np.take_along_axis(values, index, axis=1), np.nan)
+            for name, values in stars.items()
+        }
+        _require_each(branch[:, 0] == 0, origin, "has no stable stars")
+        for name, values in kept.items():
+            good = ((values > 0) & np.isfinite(values)) | (branch < 0)
+            _require_each(good.all(axis=1), origin, f"has a stable star whose {name} is not a positive number")
+        weight = np.ones(len(mass)) if weight is None else weight
+        return cls(kept, branch, checked_weights(weight, len(mass), origin), **known)
+
+    def __len__(self) -> int:
+        return len(self.weight)
+
+    @cached_property
+    def m_tov(self) -> Array:
+        return np.nanmax(self.stars["mass"], axis=1).astype(float)
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that a prior on masses and tides depends on."""
+        return storage.digest(self.stars["mass"], self.stars["lambda"], self.branch, self.weight)
+
+    @property
+    def effective_size(self) -> float:
+        return effective_size(self.weight)
+
+    def at_mass(
+        self, quantity: str, mass: Array | float, eos: Array | None = None, branch_choice: Array | float = 0.0
+    ) -> Array:
+        """A stellar quantity for each EOS, or for those listed. NaN where no stable star has that mass.
+
+        Where branches overlap, `branch_choice` in [0, 1) picks among them with equal odds.
+        """
+        rows = np.arange(len(self)) if eos is None else eos
+        mass, choice = (np.full(len(rows), values, dtype=float) for values in (mass, branch_choice))
+        left, fraction = locate(self.stars["mass"], self.branch, rows, mass, choice)
+        low, high = (self.stars[quantity][rows, left + step].astype(float) for step in (0, 1))
+        if quantity in _INTERPOLATED_IN_LOGS:
+            return low * (high / low) ** fraction
+        return low + (high - low) * fraction
+
+    def subset(self, rows: Array) -> "EOSSet":
+        return replace(
+            self,
+            stars=select(self.stars, rows),
+            branch=self.branch[rows],
+            weight=self.weight[rows] / self.weight[rows].sum(),
+            matter=select(self.matter, rows),
+            labels=select(self.labels, rows),
+        )
+
+    def save(self, path: str | Path) -> None:
+        groups = {"stars": self.stars, "matter": self.matter, "labels": self.labels}
+        arrays = {f"{group}.{name}": values for group, members in groups.items() for name, values in members.items()}
+        header = {"conditioned_on": self.conditioned_on, "diagnostics": self.diagnostics}
+        storage.save(path, FILE_KIND, header, {**arrays, "branch": self.branch, "weight": self.weight})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "EOSSet":
+        return cls.unpack(*storage.load(path, FILE_KIND))
+
+    @classmethod
+    def unpack(cls, header: dict[str, Any], arrays: Columns) -> "EOSSet":
+        stars, matter, labels = (
+            {name.removeprefix(group): values for name, values in arrays.items() if name.startswith(group)}
+            for group in ("stars.", "matter.", "labels.")
+        )
+        conditioned_on = tuple(header["conditioned_on"])
+        return cls(stars, arrays["branch"], arrays["weight"], matter, labels, conditioned_on, header["diagnostics"])
+
+
+def checked_weights(weight: Array, count: int, origin: str) -> Array:
+    """One weight per EOS, normalised."""
+    require(weight.shape == (count,), f"{origin} has {count} EOSs but weights of shape {weight.shape}.")
+    _require_each(np.isfinite(weight) & (weight >= 0), origin, "has a negative or non-finite weight")
+    require(weight.any(), f"{origin} is empty: every weight is zero.")
+    return weight / weight.sum(dtype=float)
+
+
+def _require_each(good: Array, origin: str, fault: str) -> None:
+    if not good.all():
+        raise InputError(f"{origin}: EOS number {np.argmin(good) + 1} {fault}.")

@@ -1,0 +1,1 @@
+"""Strain, noise, waveforms and likelihoods."""

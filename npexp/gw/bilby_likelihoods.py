@@ -1,0 +1,87 @@
+"""An event as bilby sees it: its exact and multiband likelihoods."""
+
+from typing import Any
+
+import bilby
+import numpy as np
+
+from npexp.arrays import Array, Columns, row
+from npexp.gw.event import Event
+from npexp.gw.waveform import PARAMETERS, Waveform
+
+
+def interferometers(event: Event) -> Any:
+    segment, rate = event.segment, 2 * Waveform.of(event).top_frequency
+    network = bilby.gw.detector.InterferometerList(list(event.detectors))
+    for detector, strain, psd in zip(network, event.strain, event.psd, strict=True):
+        padded = np.zeros(round(rate * segment.duration / 2) + 1, complex)
+        padded[segment.bins] = strain
+        detector.set_strain_data_from_frequency_domain_strain(
+            padded, sampling_frequency=rate, duration=segment.duration, start_time=segment.start_time
+        )
+        detector.minimum_frequency, detector.maximum_frequency = segment.frequencies[[0, -1]]
+        detector.power_spectral_density = bilby.gw.detector.PowerSpectralDensity(
+            frequency_array=segment.frequencies, psd_array=psd
+        )
+    return network
+
+
+def _generator_settings(event: Event) -> dict[str, Any]:
+    waveform = Waveform.of(event)
+    return {
+        "duration": event.segment.duration,
+        "sampling_frequency": 2 * waveform.top_frequency,
+        "frequency_domain_source_model": bilby.gw.source.lal_binary_neutron_star,
+        "parameter_conversion": bilby.gw.conversion.convert_to_lal_binary_neutron_star_parameters,
+        "waveform_arguments": {
+            "waveform_approximant": waveform.approximant,
+            "reference_frequency": waveform.reference_frequency,
+            "minimum_frequency": event.segment.frequencies[0],
+        },
+    }
+
+
+def exact_likelihood(event: Event) -> Any:
+    """bilby's plain likelihood and waveform, which share no code with the fast ones."""
+    return bilby.gw.GravitationalWaveTransient(
+        interferometers(event), bilby.gw.WaveformGenerator(**_generator_settings(event))
+    )
+
+
+def exact_ln_likelihood(event: Event, samples: Columns) -> Array:
+    """The log likelihood ratio to noise."""
+    likelihood = exact_likelihood(event)
+    return np.array([likelihood.log_likelihood_ratio(row(samples, i)) for i in range(len(samples["mass_1"]))])
+
+
+def exact_signal(event: Event, parameters: dict[str, float]) -> Array:
+    """[detector, frequency]."""
+    likelihood = exact_likelihood(event)
+    polarisations = likelihood.waveform_generator.frequency_domain_strain(parameters)
+    responses = [detector.get_detector_response(polarisations, parameters) for detector in likelihood.interferometers]
+    return np.array(responses)[:, event.segment.bins]
+
+
+class _SequenceGenerator(bilby.gw.WaveformGenerator):
+    """Waveforms at the multiband frequencies, with the same time origin as everywhere else."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__(**_generator_settings(event))
+        self.waveform = Waveform.of(event)
+
+    def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
+        binary = {name: np.array([parameters[name]]) for name in PARAMETERS}
+        plus, cross = self.waveform.polarisations(binary, self.waveform_arguments["frequencies"])[0]
+        return None if np.isnan(plus[0]) else {"plus": plus, "cross": cross}
+
+
+def multiband_likelihood(event: Event, time_prior: Any, marginalise_phase: bool) -> Any:
+    return bilby.gw.likelihood.MBGravitationalWaveTransient(
+        interferometers(event),
+        _SequenceGenerator(event),
+        reference_chirp_mass=event.chirp_mass[0],
+        priors=bilby.core.prior.PriorDict(
+            {"geocent_time": time_prior, "phase": bilby.core.prior.Uniform(0, 2 * np.pi)}
+        ),
+        phase_marginalization=marginalise_phase,
+    )

@@ -1,0 +1,129 @@
+"""An event, conditioned for analysis."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import lal
+import numpy as np
+
+from npexp import storage
+from npexp.arrays import Array
+from npexp.errors import require
+
+DETECTORS = ("H1", "L1", "V1", "K1")
+MAXIMUM_DURATION = 1024.0
+MAXIMUM_FREQUENCY = 8192.0
+
+
+@dataclass(frozen=True)
+class Segment:
+    """The stretch of time (GPS seconds) and the band (Hz) that are analysed."""
+
+    start_time: float
+    duration: float
+    minimum_frequency: float
+    maximum_frequency: float
+    tukey_roll_off: float = 0.4
+
+    def __post_init__(self) -> None:
+        require(0 < self.duration <= MAXIMUM_DURATION, f"event.duration must lie in (0, {MAXIMUM_DURATION:g}] s.")
+        require(self.duration * 8 % 1 == 0, "event.duration must be a multiple of 1/8 s.")
+        require(
+            0 < self.minimum_frequency < self.maximum_frequency <= MAXIMUM_FREQUENCY and len(self.frequencies) >= 32,
+            f"The band {self.minimum_frequency:g} to {self.maximum_frequency:g} Hz must be positive, hold at least "
+            f"32 frequency bins and end by {MAXIMUM_FREQUENCY:g} Hz: check event.minimum_frequency and "
+            "event.maximum_frequency.",
+        )
+        require(0 <= 2 * self.tukey_roll_off <= self.duration, "event.tukey_roll_off must fit twice in the segment.")
+
+    @cached_property
+    def bins(self) -> Array:
+        """The Fourier bins of the band, ends included."""
+        bins = np.arange(int(self.maximum_frequency * self.duration) + 2)
+        frequencies = bins / self.duration
+        return bins[(self.minimum_frequency <= frequencies) & (frequencies <= self.maximum_frequency)]
+
+    @cached_property
+    def frequencies(self) -> Array:
+        return self.bins / self.duration
+
+    @property
+    def untapered(self) -> tuple[float, float]:
+        return self.start_time + self.tukey_roll_off, self.start_time + self.duration - self.tukey_roll_off
+
+
+@dataclass(frozen=True)
+class Event:
+    """Data at `segment.frequencies`, and the windows that every hypothesis shares."""
+
+    name: str
+    trigger_time: float
+    segment: Segment
+    detectors: tuple[str, ...]
+    strain: Array
+    """[detector, frequency], in 1/Hz, with time counted from the segment's start."""
+    psd: Array
+    """[detector, frequency], one-sided, in 1/Hz."""
+    chirp_mass: tuple[float, float]
+    """The window in the detector frame, in M☉. The likelihood counts as zero outside it."""
+    luminosity_distance: tuple[float, float]
+    """The limits of the distance prior, in Mpc."""
+    reference_frequency: float
+    """Where the spins are given, in Hz."""
+
+    def __post_init__(self) -> None:
+        check_detectors(self.detectors)
+        for key in ("chirp_mass", "luminosity_distance"):
+            check_range(getattr(self, key), f"event.{key}")
+        segment = self.segment
+        require(
+            0 < self.reference_frequency <= segment.maximum_frequency,
+            "event.reference_frequency must be positive and not above event.maximum_frequency.",
+        )
+        first, last = segment.untapered
+        require(
+            first < self.trigger_time < last,
+            f"event.trigger_time {self.trigger_time} lies outside the untapered part of the segment, GPS {first} to "
+            f"{last}: check event.start_time and event.duration.",
+        )
+        before = self.trigger_time - segment.start_time
+        length = time_to_merger(self.chirp_mass[0], segment.minimum_frequency)
+        require(
+            length <= before,
+            f"From {segment.minimum_frequency:g} Hz the signal lasts {length:.1f} s, but the segment starts "
+            f"{before:.1f} s before the trigger: lengthen it, or raise event.minimum_frequency to "
+            f"{np.ceil(frequency_before_merger(self.chirp_mass[0], before)):g}.",
+        )
+
+    @cached_property
+    def digest(self) -> str:
+        """A hash of all that the likelihood depends on."""
+        settings = [self.trigger_time, self.segment.start_time, self.reference_frequency, *self.chirp_mass]
+        return storage.digest(self.detectors, np.array(settings), self.segment.frequencies, self.strain, self.psd)
+
+    @property
+    def ln_noise_evidence(self) -> float:
+        """In bilby's convention, without the Gaussian's normalisation."""
+        return float(-2 / self.segment.duration * np.sum(np.abs(self.strain) ** 2 / self.psd))
+
+
+def check_detectors(names: tuple[str, ...]) -> None:
+    require(names, "The event has no detectors: give event.detectors.")
+    for name in names:
+        require(name in DETECTORS, f"Unknown detector {name}; choose from {', '.join(DETECTORS)}.")
+
+
+def check_range(limits: tuple[float, ...], key: str) -> None:
+    require(
+        len(limits) == 2 and 0 < limits[0] < limits[1] < np.inf,
+        f"{key} must be [low, high] with 0 < low < high, not {list(limits)}.",
+    )
+
+
+def time_to_merger(chirp_mass: float, frequency: float) -> float:
+    """At leading order, in seconds."""
+    return float(5 / 256 * (lal.MTSUN_SI * chirp_mass) ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3))
+
+
+def frequency_before_merger(chirp_mass: float, seconds: float) -> float:
+    return float((time_to_merger(chirp_mass, 1.0) / seconds) ** (3 / 8))

@@ -1,0 +1,158 @@
+"""The heterodyned likelihood ratio, marginalised over the parameters that only project a waveform."""
+
+from dataclasses import dataclass, replace
+
+import lal
+import numpy as np
+from joblib import Parallel, delayed
+from scipy.ndimage import gaussian_filter1d
+from threadpoolctl import threadpool_limits
+
+from npexp.arrays import Array, Columns, concatenate, select
+from npexp.gw.event import Event
+from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Network, Times, marginalise
+from npexp.gw.heterodyne import Heterodyne
+
+RANDOM_NUMBERS = UNIFORMS + 1
+_EARTH_RADIUS_SECONDS = 0.0214
+_SIDEREAL_RATE = 2 * np.pi / lal.DAYSID_SI
+_CHUNK = 64
+_AZIMUTH_BINS = 1024
+_DRAWS_PER_WAVEFORM_COST = 700
+_FEWEST_DRAWS, _MOST_DRAWS = 32, 8192
+
+
+@dataclass(frozen=True)
+class TimePrior:
+    """Seconds from the trigger: the density of the geocentre time on an even grid."""
+
+    start: float
+    end: float
+    density: Array
+
+
+@dataclass(frozen=True)
+class FastLikelihood:
+    """Of `geocent_time`, `ra` with `dec`, `psi` and `phase`, those that a caller leaves out are summed over:
+    time under `time_prior`, the angles isotropically. With a given time the sky must be given too."""
+
+    event: Event
+    heterodyne: Heterodyne
+    time_prior: TimePrior
+    window: tuple[float, float]
+    """The geocentre times that are summed over, in seconds from the trigger."""
+    network: Network
+    draws: int = 256
+    workers: int = 1
+
+    @classmethod
+    def around(
+        cls,
+        event: Event,
+        binaries: Columns,
+        time_prior: TimePrior,
+        window: tuple[float, float] | None = None,
+        mismatch: float = 0.0,
+        workers: int = 1,
+    ) -> "FastLikelihood":
+        """Accurate for binaries like these; see `Heterodyne.around`."""
+        start, end = window or (time_prior.start, time_prior.end)
+        window = (max(start, time_prior.start), min(end, time_prior.end))
+        arrivals = (window[0] - _EARTH_RADIUS_SECONDS, window[1] + _EARTH_RADIUS_SECONDS)
+        binaries = {"phase": np.zeros_like(binaries["mass_1"]), **binaries}
+        heterodyne = Heterodyne.around(event, binaries, arrivals, mismatch)
+        sensitivity = (event.segment.frequencies ** (-7 / 3) / event.psd).sum(axis=1)
+        return cls(event, heterodyne, time_prior, window, _network(event, sensitivity), workers=workers)
+
+    def __call__(self, parameters: Columns, random: Array) -> Columns:
+        """`ln_marginal`, and one posterior draw of the summed parameters with its `log_likelihood`.
+
+        `random` is uniform, [binary, RANDOM_NUMBERS]. The result does not depend on `workers`.
+        """
+        chunks = [slice(start, start + _CHUNK) for start in range(0, len(random), _CHUNK)]
+        if self.workers == 1:
+            return self._evaluate(parameters, random, chunks)
+        shares = [chunks[i * len(chunks) // self.workers : (i + 1) * len(chunks) // self.workers] for i in range(self.workers)]
+        jobs = (delayed(self._evaluate_alone)(parameters, random, share) for share in shares if share)
+        return concatenate(Parallel(self.workers, max_nbytes=None)(jobs))
+
+    def _evaluate_alone(self, parameters: Columns, random: Array, chunks: list[slice]) -> Columns:
+        with threadpool_limits(1):
+            return self._evaluate(parameters, random, chunks)
+
+    def _evaluate(self, parameters: Columns, random: Array, chunks: list[slice]) -> Columns:
+        return concatenate([self._evaluate_chunk(select(parameters, rows), random[rows]) for rows in chunks])
+
+    def _evaluate_chunk(self, parameters: Columns, random: Array) -> Columns:
+        trigger, sum_phase = self.event.trigger_time, "phase" not in parameters
+        series, norms = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters})
+        ra, dec, psi, time = (
+            parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
+        )
+        sidereal_time = lal.GreenwichMeanSiderealTime(trigger)
+        given = np.column_stack([_direction(ra - sidereal_time, dec), psi, time - trigger])
+        prior = self.time_prior
+        grid = np.linspace(prior.start, prior.end, len(prior.density))
+        density = np.interp(np.linspace(*self.window, len(grid)), grid, prior.density)
+        times = Times(self.heterodyne.first_time, self.heterodyne.time_step, *self.window, density)
+        draws = self.draws if np.isnan(given[0]).any() else 1
+        sums = marginalise(series, norms, given, random, self.network, times, draws, sum_phase)
+        out = dict(zip(OUTPUTS, sums.T, strict=True))
+
+        overlap = np.nan_to_num(out["overlap_real"] + 1j * out["overlap_imaginary"])
+        drawn = {
+            "ra": (np.arctan2(out["y"], out["x"]) + sidereal_time + _SIDEREAL_RATE * out["time"]) % (2 * np.pi),
+            "dec": np.arcsin(np.clip(out["z"], -1, 1)),
+            "psi": out["psi"] % np.pi,
+            "geocent_time": trigger + out["time"],
+        }
+        if sum_phase:
+            # The waveform depends on the phase through exp(2iφ) alone, so 2φ follows a von Mises law.
+            rng = np.random.default_rng(int(random[0, -1] * 2**53))
+            drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (random[:, -1] > 0.5)
+            overlap *= np.exp(2j * drawn["phase"])
+        peaks = np.square(np.abs(series[..., ::2])).sum(axis=1).max(axis=-1) / (norms[:, 0] + norms[:, 2])
+        return {
+            **{name: values for name, values in drawn.items() if name not in parameters},
+            "ln_marginal": out["ln_marginal"],
+            "log_likelihood": overlap.real - out["norm"] / 2,
+            "relative_variance": out["relative_variance"],
+            "detector_snr_squared": peaks,
+            "waveform_failed": np.isnan(norms[:, 0, 0]),
+        }
+
+    def guided_by(self, samples: Columns, weight: Array) -> "FastLikelihood":
+        """The same likelihood with less noise near these weighted evaluations."""
+        network = _network(self.event, weight @ samples["detector_snr_squared"])
+        longitude = samples["ra"] - lal.GreenwichMeanSiderealTime(self.event.trigger_time)
+        u, v, _ = network.frame @ _direction(longitude, samples["dec"]).T
+        counts = np.histogram(np.arctan2(v, u) % (2 * np.pi), _AZIMUTH_BINS, (0, 2 * np.pi), weights=weight)[0]
+        proposal = 0.15 / _AZIMUTH_BINS + sum(
+            share * gaussian_filter1d(counts, width, mode="wrap") for share, width in ((0.4, 3), (0.3, 12), (0.15, 48))
+        )
+        table = np.r_[0.0, np.cumsum(proposal)]
+        # Noise in the sum adds variance/draws to that of a weight; this balances it against the waveform's cost.
+        variance = float(weight @ samples["relative_variance"])
+        draws = max(np.sqrt(variance * _DRAWS_PER_WAVEFORM_COST), 3 * variance)
+        return replace(
+            self,
+            network=network._replace(azimuth_table=table / table[-1]),
+            draws=int(np.clip(draws, _FEWEST_DRAWS, _MOST_DRAWS)),
+        )
+
+
+def _direction(longitude: Array, latitude: Array) -> Array:
+    return np.column_stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
+
+
+def _network(event: Event, loudness: Array) -> Network:
+    sites = [lal.cached_detector_by_prefix[name] for name in event.detectors]
+    positions = np.array([site.location for site in sites]) / lal.C_SI
+    order = np.argsort(-loudness, kind="stable")
+    first, second = int(order[0]), int(order[:2][-1])
+    axis = positions[first] if first == second else positions[second] - positions[first]
+    across = np.cross(axis, [0.0, 0.0, 1.0])
+    frame = np.array([across, np.cross(axis, across), axis])
+    frame /= np.linalg.norm(frame, axis=1, keepdims=True)
+    tensors = np.array([site.response for site in sites], dtype=float)
+    return Network(tensors, positions, first, second, frame, np.linspace(0, 1, _AZIMUTH_BINS + 1))

@@ -1,0 +1,46 @@
+"""Noise spectra, and Gaussian noise with a given spectrum."""
+
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+
+from npexp.arrays import Array
+from npexp.errors import require
+from npexp.gw.event import Segment
+from npexp.text_table import read_table
+
+
+def read_psd(path: str | Path, segment: Segment, amplitude: bool = False) -> Array:
+    """A table of frequency and PSD (or ASD, if `amplitude`), as a PSD interpolated linearly onto the band."""
+    table = read_table(path, "noise spectrum")
+    require(table.width == 2, f"{path} has {table.width} columns; a noise spectrum has frequency and density.")
+    position = next((i for i, name in enumerate(table.names) if name.startswith(("freq", "f_")) or name == "f"), 0)
+    all_frequencies, density = table.numbers(position), table.numbers(1 - position)
+    frequencies, first, repeat = np.unique(all_frequencies, return_index=True, return_inverse=True)
+    table.require_rows(density == density[first][repeat], "this frequency is listed twice, with different values")
+    band = segment.frequencies
+    require(
+        frequencies[0] <= band[0] and band[-1] <= frequencies[-1],
+        f"The noise spectrum {path} covers {frequencies[0]:g} to {frequencies[-1]:g} Hz, short of the band "
+        f"{band[0]:g} to {band[-1]:g} Hz.",
+    )
+    lowest, highest = frequencies[frequencies <= band[0]][-1], frequencies[frequencies >= band[-1]][0]
+    unused = (all_frequencies < lowest) | (all_frequencies > highest)
+    table.require_rows((density > 0) | unused, "the noise spectrum is not positive inside the band")
+    return np.interp(band, frequencies, density[first] ** (2 if amplitude else 1))
+
+
+def design_psd(name: str, segment: Segment) -> Array:
+    """One of the noise curves that ship with bilby, such as `aLIGO_O4_high_asd`."""
+    folder = Path(str(distribution("bilby").locate_file("bilby/gw/detector/noise_curves")))
+    curves = {path.stem: path for path in sorted(folder.glob("*_?sd.txt"))}
+    require(name in curves, f"Unknown noise curve {name}; choose from {', '.join(curves)}.")
+    return read_psd(curves[name], segment, amplitude=name.endswith("asd"))
+
+
+def gaussian_noise(psd: Array, segment: Segment, seed: int, detector: str) -> Array:
+    """A bin's noise depends on the seed and the detector, but not on the band."""
+    rng = np.random.default_rng([seed, *detector.encode()])
+    white = rng.standard_normal((segment.bins[-1] + 1, 2))[segment.bins] @ [1, 1j]
+    return white * np.sqrt(psd * segment.duration) / 2

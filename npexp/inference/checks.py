@@ -1,0 +1,48 @@
+"""Checks that every sampler's posterior must pass."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from npexp.arrays import Columns, select
+from npexp.gw.bilby_likelihoods import exact_ln_likelihood
+from npexp.gw.event import Event
+from npexp.gw.simulation import INJECTION_PARAMETERS
+
+_EXACT_DRAWS = 32
+_LIKELIHOOD_TOLERANCE = 0.1
+_LARGEST_FLOW_SHIFT = 1.0
+
+
+@dataclass
+class Checks:
+    faults: list[str] = field(default_factory=list)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    def expect(self, condition: object, fault: str) -> None:
+        if not condition:
+            self.faults.append(fault)
+
+    def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
+        """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
+        draws = select(samples, slice(_EXACT_DRAWS))
+        miss = exact_ln_likelihood(event, {name: draws[name] for name in INJECTION_PARAMETERS}) - draws["log_likelihood"]
+        typical = float(np.sqrt(np.mean(miss**2)))
+        self.diagnostics |= {"likelihood_error_mean": float(miss.mean()), "likelihood_error_rms": typical}
+        self.expect(
+            typical <= _LIKELIHOOD_TOLERANCE,
+            f"On posterior draws the approximate log likelihood is {typical:.2g} from bilby's exact one, more than "
+            f"{_LIKELIHOOD_TOLERANCE}.",
+        )
+        return float(np.sqrt(miss.mean() ** 2 + miss.var() / len(miss)))
+
+    def flow_shift(self, under_flow: float, under_direct: float) -> None:
+        """The evidence is corrected for the shift, but a large one also distorts the posterior."""
+        shift = under_flow - under_direct
+        self.diagnostics["flow_shift"] = shift
+        self.expect(
+            abs(shift) <= _LARGEST_FLOW_SHIFT,
+            f"The flow moves ln B by {shift:+.2f} from the direct prior's, so it is a poor fit where this event "
+            "lies: use prior=direct.",
+        )

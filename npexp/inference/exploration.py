@@ -1,0 +1,69 @@
+"""What the sampler learns about an event before any hypothesis is named."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from npexp import storage
+from npexp.arrays import Array
+from npexp.gw.event import Event
+from npexp.inference.adaptation import Adaptation, fit_proposal, summed_parameters
+from npexp.inference.proposal import Proposal
+from npexp.inference.space import TIDES, Box, Space
+from npexp.priors.common import CommonPriors
+from npexp.priors.sources import Source
+from npexp.priors.uninformed import UninformedPrior
+
+FILE_KIND = "exploration"
+_SETTLED_SIZE = 1000
+_SEARCH_DRAWS_PER_NODE = 40
+_FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 4000, 40_000
+
+
+@dataclass(frozen=True)
+class Exploration:
+    """Weighted points under the uninformed prior. It depends on the event, source, common priors and seed."""
+
+    box: Box
+    points: Array
+    ln_weight: Array
+    """Likelihood × base / proposal: multiplied by a prior's weight, it gives that prior's posterior."""
+    calls: int
+
+    def start_for(self, space: Space, rng: np.random.Generator) -> tuple[Proposal, bool]:
+        """A first proposal for a hypothesis, and whether enough of the points suit its masses."""
+        points = space.moved_from(self.points, self.box)
+        points[:, TIDES] = rng.standard_normal((len(points), 2))
+        ln_weight = self.ln_weight + space.masses(points)["ln_prior"]
+        if np.isfinite(ln_weight).sum() < 10 * space.dimensions:
+            return Proposal.base(space), False
+        proposal, _, _, power = fit_proposal(space, points, ln_weight, rng)
+        return proposal, power == 1
+
+    def save(self, path: str | Path) -> None:
+        header = {"box": self.box, "calls": self.calls}
+        storage.save(path, FILE_KIND, header, {"points": self.points, "ln_weight": self.ln_weight})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Exploration":
+        header, arrays = storage.load(path, FILE_KIND)
+        chirp_mass, mass_ratio = header["box"]
+        return cls((tuple(chirp_mass), tuple(mass_ratio)), arrays["points"], arrays["ln_weight"], header["calls"])
+
+
+def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
+    prior = UninformedPrior(source, event.chirp_mass)
+    box = (event.chirp_mass, (prior.minimum_mass_ratio, 1.0))
+    space = Space(prior, common, box, summed_parameters(common))
+    rng = np.random.default_rng([seed, *b"explore"])
+    with threadpool_limits(1):
+        run = Adaptation(event, Proposal.base(space), rng, workers, f"Exploring {event.name} as {source.name}")
+        with run.bar:
+            # The more nodes the prior's waveforms need, the more distinct they are, and the rarer a match.
+            nodes = len(run.likelihood.heterodyne.nodes)
+            run.sample(int(np.clip(_SEARCH_DRAWS_PER_NODE * nodes, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
+            run.refit()
+            run.settle(_SETTLED_SIZE)
+    return Exploration(box, run.pool["point"], run.ln_weight - run.pool["ln_prior"], run.calls)

@@ -1,0 +1,178 @@
+"""The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from npexp.arrays import Array, Columns, concatenate, select
+from npexp.errors import require
+from npexp.gw.simulation import INJECTION_PARAMETERS
+from npexp.inference.adaptation import ROUND_SIZE, Adaptation, Batch, NoSupportFound, summed_parameters
+from npexp.inference.checks import Checks
+from npexp.inference.exploration import Exploration, explore
+from npexp.inference.parameters import with_derived
+from npexp.inference.problem import Problem
+from npexp.inference.proposal import Proposal
+from npexp.inference.result import Posterior, Result
+from npexp.inference.space import Space
+from npexp.weights import effective_size, interval_error, ln_mean_and_error, normalised
+
+SAMPLED = (*INJECTION_PARAMETERS, "chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
+_SETTLED_SIZE = 600
+_PAIRED_SHARE = 0.15
+_FEWEST_PAIRED_SHARE = 0.01
+_LARGEST_BATCH = 50_000
+_TIME_EDGE = 0.002
+_KEY_PARAMETERS = ("mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance")
+# Twice a Gaussian's: with 3,000 effective samples, quantiles are good to 2.4% of the 90% width.
+_INTERVAL_ERROR_AT_UNIT_SIZE = 1.3
+_MOST_EXTRA_SAMPLES = 10
+
+
+@dataclass
+class FastSettings:
+    target_error: float = 0.03
+    """The largest sampling error of ln B that counts as converged."""
+    effective_samples: int = 3000
+    """The smallest effective sample size that counts as converged."""
+    max_calls: int | None = None
+    """Waveforms allowed for one hypothesis. By default 100 for each effective sample needed."""
+
+    def check(self) -> None:
+        require(1e-3 <= self.target_error < np.inf, "sampler.target_error must be at least 0.001.")
+        require(0 < self.effective_samples <= 10**6, "sampler.effective_samples must lie between 1 and 1,000,000.")
+        require(self.max_calls is None or self.max_calls > 0, "sampler.max_calls must be positive.")
+
+
+def run_fast(
+    problem: Problem,
+    settings: FastSettings | None = None,
+    seed: int = 0,
+    exploration: Exploration | None = None,
+    workers: int = 1,
+) -> Result:
+    """Pass the same `exploration` to every hypothesis of one event and source, to pay for it once."""
+    settings = settings or FastSettings()
+    settings.check()
+    event, common = problem.event, problem.common
+    if problem.box is None:
+        return Result.no_support(event.chirp_mass)
+    summed = summed_parameters(common)
+    space = Space(problem.prior, common, problem.box, summed)
+    direct = Space(problem.direct, common, problem.box, summed) if problem.direct else None
+    rng = np.random.default_rng([seed, *b"fast"])
+    try:
+        exploration = exploration or explore(event, problem.prior.source, common, seed, workers)
+        with threadpool_limits(1):
+            start, well_explored = exploration.start_for(space, rng)
+            run = Adaptation(event, start, rng, workers, f"Sampling {event.name}")
+            with run.bar:
+                if not well_explored:
+                    run.sample(2 * ROUND_SIZE, Proposal.base(space))
+                run.settle(_SETTLED_SIZE)
+                run.sharpen()
+                return _measure(run, direct, settings)
+    except NoSupportFound:
+        return Result("unconverged", "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
+
+
+def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Result:
+    """Fresh batches, each weighed by its own proposal alone, so that their mean is an unbiased evidence."""
+    budget = settings.max_calls or 100 * max(settings.effective_samples, settings.target_error**-2)
+    ln_scale = float(np.logaddexp.reduce(run.ln_weight))
+    batches: list[Columns] = []
+    drawn, size, paired_share, first_call = 0, 2 * ROUND_SIZE, _PAIRED_SHARE, run.calls
+    while True:
+        batch = run.sample(size)
+        weight = np.exp(batch.columns["ln_weight"] - ln_scale)
+        term = _direct_terms(run, direct, batch, ln_scale, paired_share) if direct else weight
+        batches.append(batch.columns | {"weight": weight, "term": term})
+        drawn += batch.drawn
+        weight, term = (np.concatenate([part[name] for part in batches]) for name in ("weight", "term"))
+        (ln_own, own_error), (ln_evidence, error) = (
+            ln_mean_and_error(np.r_[values, np.zeros(drawn - len(values))]) for values in (weight, term)
+        )
+        samples_found = effective_size(weight) if weight.any() else 0.0
+        shortfall = max(settings.effective_samples / max(samples_found, 1), (error / settings.target_error) ** 2)
+        spent = run.calls - first_call
+        hopeless = spent > budget / 8 and spent * shortfall > 8 * budget
+        if run.calls >= budget or hopeless:
+            break
+        wanted = shortfall if shortfall > 1 else _interval_shortfall(concatenate(batches), samples_found, settings)
+        if wanted <= 1:
+            break
+        if error > 1.3 * own_error:
+            paired_share = min(2 * paired_share, 1.0)
+        run.refit()
+        size = int(np.clip(len(weight) * min(wanted - 1, 1.0), ROUND_SIZE // 2, _LARGEST_BATCH))
+    if not samples_found:
+        raise NoSupportFound
+
+    checks = Checks()
+    checks.expect(
+        shortfall <= 1,
+        f"After {run.calls} waveforms the error of ln B is {error:.2g} and the effective sample size {samples_found:.0f}; "
+        f"{settings.target_error:g} and {settings.effective_samples} were asked for. The hypothesis may not fit the "
+        "signal; if it should, raise sampler.max_calls.",
+    )
+    columns = concatenate(batches)
+    posterior = Posterior.of({name: columns[name] for name in SAMPLED if name in columns}, weight, run.rng)
+    _check_time_window(checks, run, columns["geocent_time"], normalised(columns["ln_weight"]))
+    checks.expect(
+        run.failed_waveforms <= 1e-3 * run.calls, f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries."
+    )
+    likelihood_error = checks.against_exact_likelihood(run.likelihood.event, posterior.samples)
+    if direct:
+        checks.flow_shift(ln_own, ln_evidence)
+    checks.diagnostics |= {
+        "sampling_error": error,
+        "likelihood_calls": run.calls,
+        "failed_waveforms": run.failed_waveforms,
+        "efficiency": samples_found / len(weight),
+        "heterodyne_nodes": len(run.likelihood.heterodyne.nodes),
+        "extrinsic_draws": run.likelihood.draws,
+    }
+    total_error = float(np.hypot(error, likelihood_error))
+    return Result.judged(checks.faults, ln_evidence + ln_scale, total_error, posterior, checks.diagnostics)
+
+
+def _interval_shortfall(columns: Columns, samples_found: float, settings: FastSettings) -> float:
+    """The factor by which samples must grow for steady intervals. Long tails ask for more, within a limit."""
+    derived = with_derived(columns)
+    error = max(interval_error(derived[name], columns["weight"]) for name in _KEY_PARAMETERS)
+    equivalent_size = _INTERVAL_ERROR_AT_UNIT_SIZE**2 / max(error, 1e-9) ** 2
+    return min(settings.effective_samples / equivalent_size, _MOST_EXTRA_SAMPLES * settings.effective_samples / samples_found)
+
+
+def _direct_terms(run: Adaptation, direct: Space, batch: Batch, ln_scale: float, share: float) -> Array:
+    """Terms whose mean is the direct prior's evidence, from points drawn under a flow.
+
+    Every point predicts its direct weight from the flow's tides. A random few, likelier the more they weigh, get
+    the direct prior's tides at the same latents and random numbers, and their misses correct the whole.
+    """
+    columns = batch.columns
+    ln_factor = columns["ln_weight"] - columns["ln_prior"] + direct.masses(columns["point"])["ln_prior"] - ln_scale
+    predicted = np.exp(ln_factor)
+    if not predicted.any():
+        return predicted
+    chance = np.clip(share * predicted / predicted.mean(), share * _FEWEST_PAIRED_SHARE / _PAIRED_SHARE, 1.0)
+    paired = np.flatnonzero((run.rng.random(len(chance)) < chance) & np.isfinite(ln_factor))
+    terms = predicted.copy()
+    if len(paired):
+        pairs = select(columns, paired)
+        ln_marginal = run.evaluate(direct.binaries(pairs["point"])[1], pairs["random"])["ln_marginal"]
+        true = np.exp(ln_factor[paired] + ln_marginal - pairs["ln_marginal"])
+        terms[paired] += (true - predicted[paired]) / chance[paired]
+    return terms
+
+
+def _check_time_window(checks: Checks, run: Adaptation, times: Array, weight: Array) -> None:
+    """The times that the likelihood dropped must not have cut into the posterior."""
+    likelihood = run.likelihood
+    (start, end), prior = likelihood.window, likelihood.time_prior
+    times = times - likelihood.event.trigger_time
+    near_cut = ((times < start + _TIME_EDGE) & (start > prior.start)) | ((times > end - _TIME_EDGE) & (end < prior.end))
+    share = float(weight[near_cut].sum())
+    checks.diagnostics["time_edge_weight"] = share
+    checks.expect(share <= 3e-3, f"{share:.1%} of the posterior lies at the edge of the times that were summed over.")

@@ -1,0 +1,41 @@
+"""Parameters that follow from the sampled ones."""
+
+from functools import cache
+
+import numpy as np
+from astropy.cosmology import Planck15
+from scipy.interpolate import CubicSpline
+
+from npexp.arrays import Array, Columns
+from npexp.priors.binary import lambda_tilde
+
+
+@cache
+def _ln_redshift() -> CubicSpline:
+    redshifts = np.geomspace(1e-7, 12, 200)
+    return CubicSpline(np.log(Planck15.luminosity_distance(redshifts).value), np.log(redshifts))
+
+
+def redshift_at(luminosity_distance: Array) -> Array:
+    """In Planck15, bilby's default cosmology; distances in Mpc."""
+    return np.exp(_ln_redshift()(np.log(luminosity_distance)))
+
+
+def with_derived(samples: Columns) -> Columns:
+    """Adds source-frame masses, effective spins and effective tides, as bilby defines them."""
+    q, lambda_1, lambda_2 = samples["mass_ratio"], samples["lambda_1"], samples["lambda_2"]
+    derived = {"total_mass": samples["mass_1"] + samples["mass_2"], "symmetric_mass_ratio": q / (1 + q) ** 2}
+    for name in ("mass_1", "mass_2", "chirp_mass", "total_mass"):
+        derived[f"{name}_source"] = (samples | derived)[name] / (1 + samples["redshift"])
+    for body in (1, 2):
+        derived[f"spin_{body}z"] = samples[f"a_{body}"] * np.cos(samples[f"tilt_{body}"])
+        derived[f"chi_{body}_in_plane"] = samples[f"a_{body}"] * np.sin(samples[f"tilt_{body}"])
+    derived["chi_eff"] = (derived["spin_1z"] + q * derived["spin_2z"]) / (1 + q)
+    derived["chi_p"] = np.maximum(derived["chi_1_in_plane"], q * (4 * q + 3) / (4 + 3 * q) * derived["chi_2_in_plane"])
+    derived["lambda_tilde"] = lambda_tilde(q, lambda_1, lambda_2)
+    # Wade et al. 2014, arXiv:1402.5156, equation 6.
+    eta = derived["symmetric_mass_ratio"]
+    symmetric = (1 - q) / (1 + q) * (1 - 13272 / 1319 * eta + 8944 / 1319 * eta**2)
+    antisymmetric = 1 - 15910 / 1319 * eta + 32850 / 1319 * eta**2 + 3380 / 1319 * eta**3
+    derived["delta_lambda_tilde"] = (symmetric * (lambda_1 + lambda_2) + antisymmetric * (lambda_1 - lambda_2)) / 2
+    return samples | derived

@@ -1,0 +1,36 @@
+"""One hypothesis on one event, as every sampler receives it."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from npexp.errors import require
+from npexp.gw.event import Event
+from npexp.inference.space import Box, support_box
+from npexp.priors.common import CommonPriors
+from npexp.priors.direct import DirectPrior
+from npexp.priors.prior import Prior
+
+_LONGEST_TIME_PRIOR = 2.0
+
+
+@dataclass(frozen=True)
+class Problem:
+    event: Event
+    prior: Prior
+    common: CommonPriors
+    direct: DirectPrior | None = None
+    """If `prior` is a flow, the sum that it approximates. The evidence is corrected to this."""
+
+    def __post_init__(self) -> None:
+        (start, end), (first, last) = self.common.limits("geocent_time"), self.event.segment.untapered
+        require(
+            first <= start and end <= last,
+            f"The prior on geocent_time, GPS {start:.3f} to {end:.3f}, reaches outside the untapered part of the "
+            f"segment, GPS {first:.3f} to {last:.3f}.",
+        )
+        require(end - start <= _LONGEST_TIME_PRIOR, f"The prior on geocent_time may span at most {_LONGEST_TIME_PRIOR:g} s.")
+
+    @cached_property
+    def box(self) -> Box | None:
+        """None if the hypothesis gives the chirp-mass window no weight."""
+        return support_box(self.prior, self.common, self.event.chirp_mass)

@@ -1,0 +1,65 @@
+"""What a run returns."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+import numpy as np
+
+from npexp.arrays import Array, Columns, select
+from npexp.inference.parameters import with_derived
+from npexp.weights import credible_interval, effective_size, resample
+
+Status = Literal["ok", "no_support", "unconverged"]
+FEWEST_SAMPLES = 1000
+_NOT_PARAMETERS = ("log_likelihood", "eos_index")
+
+
+@dataclass(frozen=True)
+class Posterior:
+    samples: Columns
+    """Equal-weight, in random order."""
+    intervals: dict[str, dict[str, float]]
+    """From the weighted points, which are less noisy than `samples`."""
+    effective_size: float
+
+    @classmethod
+    def of(cls, points: Columns, weight: Array, rng: np.random.Generator) -> "Posterior":
+        points, weight = with_derived(select(points, weight > 0)), weight[weight > 0]
+        size = effective_size(weight)
+        intervals = {name: credible_interval(values, weight) for name, values in points.items() if name not in _NOT_PARAMETERS}
+        return cls(select(points, resample(weight, max(FEWEST_SAMPLES, int(size)), rng)), intervals, size)
+
+
+@dataclass(frozen=True)
+class Result:
+    """Only a run whose status is `ok` has a Bayes factor or intervals, so a failure cannot pass for a number."""
+
+    status: Status
+    reason: str | None = None
+    ln_bayes_factor: float | None = None
+    """Against noise."""
+    ln_bayes_factor_error: float | None = None
+    effective_sample_size: float | None = None
+    parameters: dict[str, dict[str, float]] = field(default_factory=dict)
+    samples: Columns = field(default_factory=dict)
+    diagnostics: dict[str, Any] = field(default_factory=dict)
+
+    @classmethod
+    def no_support(cls, window: tuple[float, float]) -> "Result":
+        return cls("no_support", f"The hypothesis has no binaries with a detector-frame chirp mass in {list(window)}.")
+
+    @classmethod
+    def judged(
+        cls, faults: list[str], ln_bayes_factor: float, error: float, posterior: Posterior, diagnostics: dict[str, Any]
+    ) -> "Result":
+        """`ok`, unless a check found a fault."""
+        if not faults and not np.isfinite(ln_bayes_factor + error):
+            faults = ["The sampler gave no finite evidence with an error."]
+        size, samples = posterior.effective_size, posterior.samples
+        if faults:
+            diagnostics = diagnostics | {"untrusted_ln_bayes_factor": ln_bayes_factor}
+            return cls("unconverged", " ".join(faults), None, None, size, {}, samples, diagnostics)
+        return cls("ok", None, ln_bayes_factor, error, size, posterior.intervals, samples, diagnostics)
+
+    def summary(self) -> dict[str, Any]:
+        return {name: value for name, value in vars(self).items() if name != "samples"}

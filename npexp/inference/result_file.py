@@ -1,0 +1,56 @@
+"""A result as a bilby HDF5 file, which opens without npexp."""
+
+from pathlib import Path
+
+import bilby
+import numpy as np
+import pandas as pd
+
+from npexp import storage
+from npexp.gw.waveform import Waveform
+from npexp.inference.problem import Problem
+from npexp.inference.result import Result
+
+
+def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: str, label: str) -> None:
+    """The joint prior on masses and tides has no plain bilby form, so only its ranges are recorded."""
+    event, waveform = problem.event, Waveform.of(problem.event)
+    priors = bilby.core.prior.PriorDict(dict(problem.common.priors))
+    stars = [f"lambda_{body}" for body, is_star in enumerate(problem.prior.source.neutron_stars, 1) if is_star]
+    ranges = {"chirp_mass": event.chirp_mass, "mass_ratio": (0.0, 1.0), **dict.fromkeys(stars, (0.0, np.inf))}
+    for name, (low, high) in ranges.items():
+        priors[name] = bilby.core.prior.Prior(name, minimum=low, maximum=high)
+    ln_bayes_factor, error = (
+        np.nan if value is None else value for value in (result.ln_bayes_factor, result.ln_bayes_factor_error)
+    )
+    stored = bilby.core.result.Result(
+        label=label,
+        outdir=str(path.parent),
+        sampler=sampler,
+        search_parameter_keys=priors.non_fixed_keys,
+        fixed_parameter_keys=priors.fixed_keys,
+        priors=priors,
+        posterior=pd.DataFrame(result.samples),
+        log_bayes_factor=ln_bayes_factor,
+        log_evidence=ln_bayes_factor + event.ln_noise_evidence,
+        log_evidence_err=error,
+        log_noise_evidence=event.ln_noise_evidence,
+        use_ratio=True,
+        num_likelihood_evaluations=result.diagnostics.get("likelihood_calls"),
+        meta_data={
+            "npexp": {"format_version": storage.FORMAT_VERSION, "status": result.status, "reason": result.reason or ""},
+            "likelihood": {
+                "duration": event.segment.duration,
+                "start_time": event.segment.start_time,
+                "sampling_frequency": 2 * waveform.top_frequency,
+                "interferometers": {name: {"name": name} for name in event.detectors},
+                "waveform_arguments": {
+                    "waveform_approximant": waveform.approximant,
+                    "reference_frequency": waveform.reference_frequency,
+                    "minimum_frequency": event.segment.minimum_frequency,
+                },
+            },
+        },
+    )
+    with storage.atomic(path) as partial:
+        stored.save_to_file(filename=str(partial), extension="hdf5")

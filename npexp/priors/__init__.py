@@ -1,0 +1,1 @@
+"""Populations, hypotheses, and the flows that approximate them."""

@@ -1,0 +1,25 @@
+"""Combinations of a binary's masses and tides."""
+
+import numpy as np
+
+from npexp.arrays import Array
+
+
+def chirp_mass_per_mass_1(mass_ratio: Array) -> Array:
+    return mass_ratio**0.6 / (1 + mass_ratio) ** 0.2
+
+
+def tidal_weights(mass_ratio: Array) -> tuple[Array, Array]:
+    """The weights of Λ1 and Λ2 in the effective deformability (Flanagan and Hinderer 2008)."""
+    scale = 16 / 13 / (1 + mass_ratio) ** 5
+    return scale * (1 + 12 * mass_ratio), scale * (mass_ratio + 12) * mass_ratio**4
+
+
+def lambda_tilde(mass_ratio: Array, lambda_1: Array, lambda_2: Array) -> Array:
+    weight_1, weight_2 = tidal_weights(mass_ratio)
+    return weight_1 * lambda_1 + weight_2 * lambda_2
+
+
+def ln_standard_normal(values: Array) -> Array:
+    """Summed over the last axis."""
+    return -0.5 * (np.square(values).sum(axis=-1) + values.shape[-1] * np.log(2 * np.pi))

@@ -1,0 +1,27 @@
+"""What merged."""
+
+from dataclasses import dataclass
+
+from npexp.errors import require
+
+NEUTRON_STARS = {"bns": (True, True), "nsbh": (False, True)}
+
+
+@dataclass(frozen=True)
+class Source:
+    """`bns`, or `nsbh` with the black hole as the heavier body."""
+
+    name: str = "bns"
+    maximum_black_hole_mass: float = 5.0
+
+    def __post_init__(self) -> None:
+        require(self.name in NEUTRON_STARS, f"Unknown source {self.name}; choose from {list(NEUTRON_STARS)}.")
+
+    @property
+    def neutron_stars(self) -> tuple[bool, bool]:
+        """Whether the heavier body, and the lighter, is a neutron star."""
+        return NEUTRON_STARS[self.name]
+
+    @property
+    def has_black_hole(self) -> bool:
+        return not all(self.neutron_stars)

@@ -1,0 +1,94 @@
+"""Files that npexp writes: versioned, free of pickles, and complete or absent."""
+
+import hashlib
+import json
+import uuid
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from npexp.arrays import Columns
+from npexp.errors import InputError, require
+
+FORMAT_VERSION = 1
+HEADER = "npexp_header"
+MAXIMUM_ARCHIVE_BYTES = 8 * 2**30
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """A temporary path that becomes `path` only if the block ends normally."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def write_text(path: Path, text: str) -> None:
+    with atomic(path) as partial:
+        partial.write_text(text, encoding="utf-8")
+
+
+def existing_file(path: str | Path, role: str) -> Path:
+    require(Path(path).is_file(), f"The {role} {path} does not exist or is not a file.")
+    return Path(path)
+
+
+def read_npz(path: str | Path, role: str) -> Columns:
+    path = existing_file(path, role)
+    try:
+        with zipfile.ZipFile(path) as archive:
+            size = sum(member.file_size for member in archive.infolist())
+        require(size <= MAXIMUM_ARCHIVE_BYTES, "it unpacks to more than the limit of 8 GiB")
+        with np.load(path, allow_pickle=False) as arrays:
+            return dict(arrays)
+    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+        raise InputError(f"The {role} {path} cannot be read as an npz file of plain arrays: {error}") from error
+
+
+def save(path: str | Path, kind: str, header: dict[str, Any], arrays: Columns) -> None:
+    """An npz file with a JSON header that gives its kind and format version."""
+    text = json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header})
+    contents: dict[str, Any] = {HEADER: np.array(text), **arrays}
+    with atomic(Path(path)) as partial, partial.open("wb") as file:
+        np.savez(file, **contents)
+
+
+def load(path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
+    return unpack(read_npz(path, kind), path, kind)
+
+
+def unpack(arrays: Columns, path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
+    header = json.loads(str(arrays.pop(HEADER, "{}")))
+    require(header.pop("kind", None) == kind, f"{path} is not an npexp {kind} file.")
+    version = header.pop("format_version")
+    require(
+        version <= FORMAT_VERSION,
+        f"{path} has format version {version} and this npexp reads up to {FORMAT_VERSION}: upgrade npexp.",
+    )
+    return header, arrays
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digest(*parts: object) -> str:
+    """A short hash of arrays and JSON values."""
+    state = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            state.update(f"{part.dtype}{part.shape}".encode())
+            state.update(np.ascontiguousarray(part).data)
+        else:
+            state.update(json.dumps(part, sort_keys=True).encode())
+    return state.hexdigest()[:24]

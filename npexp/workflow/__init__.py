@@ -1,0 +1,1 @@
+"""Typed config, tasks, the cache, MLflow and the command."""
