@@ -67,7 +67,7 @@ def load(path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
 
 
 def unpack(arrays: Columns, path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
-    header = json.loads(str(arrays.pop(HEADER, "{}")))
+    header = json.loads(str(arrays.pop(HEADER, "{}")), object_hook=_with_tuples)
     require(header.pop("kind", None) == kind, f"{path} is not an npexp {kind} file.")
     version = header.pop("format_version")
     require(
@@ -75,6 +75,11 @@ def unpack(arrays: Columns, path: str | Path, kind: str) -> tuple[dict[str, Any]
         f"{path} has format version {version} and this npexp reads up to {FORMAT_VERSION}: upgrade npexp.",
     )
     return header, arrays
+
+
+def _with_tuples(members: dict[str, Any]) -> dict[str, Any]:
+    """JSON turns the tuples of frozen dataclasses into lists."""
+    return {name: tuple(value) if isinstance(value, list) else value for name, value in members.items()}
 
 
 def file_digest(path: Path) -> str:

@@ -116,8 +116,7 @@ class EOSSet:
             {name.removeprefix(group): values for name, values in arrays.items() if name.startswith(group)}
             for group in ("stars.", "matter.", "labels.")
         )
-        conditioned_on = tuple(header["conditioned_on"])
-        return cls(stars, arrays["branch"], arrays["weight"], matter, labels, conditioned_on, header["diagnostics"])
+        return cls(stars, arrays["branch"], arrays["weight"], matter, labels, **header)
 
 
 def checked_weights(weight: Array, count: int, origin: str) -> Array:

@@ -1,7 +1,8 @@
 """An event, conditioned for analysis."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
+from pathlib import Path
 
 import lal
 import numpy as np
@@ -10,6 +11,7 @@ from npexp import storage
 from npexp.arrays import Array
 from npexp.errors import require
 
+FILE_KIND = "event"
 DETECTORS = ("H1", "L1", "V1", "K1")
 MAXIMUM_DURATION = 1024.0
 MAXIMUM_FREQUENCY = 8192.0
@@ -105,6 +107,15 @@ class Event:
     def ln_noise_evidence(self) -> float:
         """In bilby's convention, without the Gaussian's normalisation."""
         return float(-2 / self.segment.duration * np.sum(np.abs(self.strain) ** 2 / self.psd))
+
+    def save(self, path: str | Path) -> None:
+        header = asdict(self)
+        storage.save(path, FILE_KIND, header, {name: header.pop(name) for name in ("strain", "psd")})
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Event":
+        header, arrays = storage.load(path, FILE_KIND)
+        return cls(**{**header, **arrays, "segment": Segment(**header["segment"])})
 
 
 def check_detectors(names: tuple[str, ...]) -> None:

@@ -48,6 +48,9 @@ class Times(NamedTuple):
     first: float
     step: float
     """The grid of the series."""
+    earliest: float
+    latest: float
+    """The range of geocentre time plus lag that the series cover in every detector."""
     start: float
     end: float
     density: Array
@@ -56,8 +59,8 @@ class Times(NamedTuple):
 
 @_compile
 def marginalise(
-    series: Array, norms: Array, given: Array, uniforms: Array, network: Network, times: Times, draws: int,
-    sum_phase: bool,
+    series: Array, norms: Array, lags: Array, given: Array, uniforms: Array, network: Network, times: Times,
+    draws: int, sum_phase: bool,
 ) -> Array:  # fmt: skip
     """A row of `OUTPUTS` for each waveform: the sum, and one draw from the posterior of what was summed.
 
@@ -83,10 +86,10 @@ def marginalise(
                 _arrival_table(series[i], norms[i], network.second, tables[1])
         kept, best = 0, -np.inf
         for j in range(draws):
-            x, y, z, time, weight = _draw(given[i], uniforms[i], j, tables, network, times)
-            if not weight > 0:
+            x, y, z, time, weight = _draw(given[i], lags[i], uniforms[i], j, tables, network, times)
+            if not (weight > 0 and times.earliest <= time + lags[i] <= times.latest):
                 continue
-            a, b, aa, ab, bb = _project(series[i], norms[i], x, y, z, time, network, times)
+            a, b, aa, ab, bb = _project(series[i], norms[i], x, y, z, time + lags[i], network, times)
             ln_weight = math.log(weight / angles)
             psi = math.pi * _uniform(uniforms[i], j, 3) if sum_psi else given[i, 3]
             rotation = complex(math.cos(2 * psi), math.sin(2 * psi))
@@ -188,7 +191,7 @@ def _delay(network: Network, detector: int, x: float, y: float, z: float) -> flo
 
 @_compile
 def _draw(
-    given: Array, shifts: Array, draw: int, tables: Array, network: Network, times: Times
+    given: Array, lag: float, shifts: Array, draw: int, tables: Array, network: Network, times: Times
 ) -> tuple[float, float, float, float, float]:
     """A direction and a geocentre time, with their prior density over their proposal's."""
     x, y, z = given[0], given[1], given[2]
@@ -215,7 +218,7 @@ def _draw(
         x = u * frame[0, 0] + v * frame[1, 0] + cosine * frame[2, 0]
         y = u * frame[0, 1] + v * frame[1, 1] + cosine * frame[2, 1]
         z = u * frame[0, 2] + v * frame[1, 2] + cosine * frame[2, 2]
-    time = times.first + (position - 0.5) * times.step - _delay(network, network.first, x, y, z)
+    time = times.first + (position - 0.5) * times.step - lag - _delay(network, network.first, x, y, z)
     if not times.start <= time <= times.end:
         return x, y, z, time, 0.0
     place = (time - times.start) / (times.end - times.start) * (len(times.density) - 1)

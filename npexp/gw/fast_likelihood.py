@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Network, Times, marginalise
-from npexp.gw.heterodyne import Heterodyne
+from npexp.gw.heterodyne import FINAL, Accuracy, Heterodyne
 
 RANDOM_NUMBERS = UNIFORMS + 1
 _EARTH_RADIUS_SECONDS = 0.0214
@@ -30,6 +30,9 @@ class TimePrior:
     end: float
     density: Array
 
+    def lagged_range(self, largest_lag: float) -> tuple[float, float]:
+        return self.start - 1.001 * largest_lag, self.end + 1.001 * largest_lag
+
 
 @dataclass(frozen=True)
 class FastLikelihood:
@@ -40,29 +43,30 @@ class FastLikelihood:
     heterodyne: Heterodyne
     time_prior: TimePrior
     window: tuple[float, float]
-    """The geocentre times that are summed over, in seconds from the trigger."""
+    """The range of `lagged_time`, geocentre time plus a waveform's lag from the trigger, that is summed over."""
     network: Network
     draws: int = 256
     workers: int = 1
 
     @classmethod
     def around(
-        cls,
-        event: Event,
-        binaries: Columns,
-        time_prior: TimePrior,
-        window: tuple[float, float] | None = None,
-        mismatch: float = 0.0,
-        workers: int = 1,
+        cls, event: Event, binaries: Columns, time_prior: TimePrior, accuracy: Accuracy = FINAL, workers: int = 1
     ) -> "FastLikelihood":
         """Accurate for binaries like these; see `Heterodyne.around`."""
-        start, end = window or (time_prior.start, time_prior.end)
-        window = (max(start, time_prior.start), min(end, time_prior.end))
-        arrivals = (window[0] - _EARTH_RADIUS_SECONDS, window[1] + _EARTH_RADIUS_SECONDS)
         binaries = {"phase": np.zeros_like(binaries["mass_1"]), **binaries}
-        heterodyne = Heterodyne.around(event, binaries, arrivals, mismatch)
+        window = time_prior.lagged_range(accuracy.largest_lag)
+        heterodyne = Heterodyne.around(event, binaries, _arrivals(window), accuracy)
         sensitivity = (event.segment.frequencies ** (-7 / 3) / event.psd).sum(axis=1)
         return cls(event, heterodyne, time_prior, window, _network(event, sensitivity), workers=workers)
+
+    def near_dropped_times(self, lagged_time: Array, margin: float) -> Array:
+        (start, end), (earliest, latest) = self.window, self.time_prior.lagged_range(self.heterodyne.largest_lag)
+        return ((lagged_time < start + margin) & (start > earliest)) | ((lagged_time > end - margin) & (end < latest))
+
+    def narrowed(self, earliest: float, latest: float) -> "FastLikelihood":
+        """Cheaper, and summed over these values of `lagged_time` only."""
+        window = (max(earliest, self.window[0]), min(latest, self.window[1]))
+        return replace(self, heterodyne=self.heterodyne.narrowed(_arrivals(window)), window=window)
 
     def __call__(self, parameters: Columns, random: Array) -> Columns:
         """`ln_marginal`, and one posterior draw of the summed parameters with its `log_likelihood`.
@@ -85,18 +89,16 @@ class FastLikelihood:
 
     def _evaluate_chunk(self, parameters: Columns, random: Array) -> Columns:
         trigger, sum_phase = self.event.trigger_time, "phase" not in parameters
-        series, norms = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters})
+        series, norms, lags = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters})
         ra, dec, psi, time = (
             parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
         )
         sidereal_time = lal.GreenwichMeanSiderealTime(trigger)
         given = np.column_stack([_direction(ra - sidereal_time, dec), psi, time - trigger])
         prior = self.time_prior
-        grid = np.linspace(prior.start, prior.end, len(prior.density))
-        density = np.interp(np.linspace(*self.window, len(grid)), grid, prior.density)
-        times = Times(self.heterodyne.first_time, self.heterodyne.time_step, *self.window, density)
+        times = Times(self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density)
         draws = self.draws if np.isnan(given[0]).any() else 1
-        sums = marginalise(series, norms, given, random, self.network, times, draws, sum_phase)
+        sums = marginalise(series, norms, lags, given, random, self.network, times, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
 
         overlap = np.nan_to_num(out["overlap_real"] + 1j * out["overlap_imaginary"])
@@ -111,11 +113,12 @@ class FastLikelihood:
             rng = np.random.default_rng(int(random[0, -1] * 2**53))
             drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (random[:, -1] > 0.5)
             overlap *= np.exp(2j * drawn["phase"])
-        peaks = np.square(np.abs(series[..., ::2])).sum(axis=1).max(axis=-1) / (norms[:, 0] + norms[:, 2])
+        peaks = np.square(np.abs(series[..., ::4])).sum(axis=1).max(axis=-1) / (norms[:, 0] + norms[:, 2])
         return {
             **{name: values for name, values in drawn.items() if name not in parameters},
             "ln_marginal": out["ln_marginal"],
             "log_likelihood": overlap.real - out["norm"] / 2,
+            "lagged_time": out["time"] + lags,
             "relative_variance": out["relative_variance"],
             "detector_snr_squared": peaks,
             "waveform_failed": np.isnan(norms[:, 0, 0]),
@@ -139,6 +142,10 @@ class FastLikelihood:
             network=network._replace(azimuth_table=table / table[-1]),
             draws=int(np.clip(draws, _FEWEST_DRAWS, _MOST_DRAWS)),
         )
+
+
+def _arrivals(window: tuple[float, float]) -> tuple[float, float]:
+    return window[0] - _EARTH_RADIUS_SECONDS, window[1] + _EARTH_RADIUS_SECONDS
 
 
 def _direction(longitude: Array, latitude: Array) -> Array:

@@ -4,8 +4,9 @@ A waveform over a template is smooth, so a cubic spline in ln f through a few no
 inner product is a weighted sum over the nodes. The cost does not depend on the segment's length.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numba
 import numpy as np
 from scipy.interpolate import BSpline, make_interp_spline
 from scipy.sparse.linalg import splu
@@ -18,8 +19,22 @@ _FIRST_NODES = 24
 _MOST_NODES = 3000
 _LN_LIKELIHOOD_TOLERANCE = 0.02
 _BLOCK = 128
+_KERNEL_REACH = 3
 _SAMPLE_RATE = 4096.0
 _LOUD_SNR_SQUARED = 250.0
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    mismatch: float
+    """A relative error of the waveform that is good enough, even if the likelihood's error is not yet small."""
+    largest_lag: float
+    """The largest time shift taken out of a ratio before it is interpolated, in seconds."""
+
+
+SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03)
+# With large tides NRTidalv3's time origin can move by a tenth of a second.
+FINAL = Accuracy(mismatch=0.0, largest_lag=0.12)
 
 
 @dataclass(frozen=True)
@@ -32,26 +47,23 @@ class Heterodyne:
     """[node, detector × time]."""
     quadratic: Array
     """[node, detector]."""
+    lag_weights: Array
+    largest_lag: float
     first_time: float
     """Seconds from the trigger."""
     time_step: float
 
     @classmethod
-    def around(
-        cls, event: Event, draws: Columns, times: tuple[float, float], mismatch: float = 0.0
-    ) -> "Heterodyne":
-        """Accurate for binaries like `draws`, at arrival times in this range from the trigger.
-
-        The likelihood's error is kept small, or if `mismatch` is looser, the waveform's relative error.
-        """
+    def around(cls, event: Event, draws: Columns, times: tuple[float, float], accuracy: Accuracy) -> "Heterodyne":
+        """Accurate for binaries like `draws`, where arrival time plus lag lies in this range from the trigger."""
         waveform, frequencies = Waveform.of(event), event.segment.frequencies
         template = _template(waveform, draws, frequencies)
         inverse_noise = 4 / event.segment.duration / event.psd
         power = np.abs(template) ** 2 * inverse_noise
-        index, snr_squared = _choose_nodes(waveform, draws, frequencies, template, power.sum(axis=0), mismatch)
+        index, snr_squared = _choose_nodes(waveform, draws, frequencies, template, power.sum(axis=0), accuracy)
 
         rate = max(_SAMPLE_RATE, 2 * frequencies[-1]) * np.ceil((max(snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
-        grid = np.arange(np.floor(times[0] * rate) - 3, np.ceil(times[1] * rate) + 4) / rate
+        grid = np.arange(np.floor(times[0] * rate) - _KERNEL_REACH, np.ceil(times[1] * rate) + _KERNEL_REACH + 1) / rate
         filtered = event.strain.conj() * template * inverse_noise
         filtered *= np.exp(-2j * np.pi * frequencies * (event.trigger_time - event.segment.start_time))
         # The series is read between its samples with a cubic B-spline kernel; this undoes its smoothing.
@@ -62,15 +74,55 @@ class Heterodyne:
         to_nodes = splu(basis[index].T.tocsc().astype(complex)).solve
         linear = to_nodes(_correlate(basis, filtered, frequencies, grid)).astype(np.complex64, order="C")
         quadratic = to_nodes(basis.T @ power.T + 0j).real
-        return cls(waveform, frequencies[index], template[index], linear, quadratic, grid[0], 1 / rate)
+        lag_weights = _lag_weights(frequencies, power.sum(axis=0), index)
+        return cls(waveform, frequencies[index], template[index], linear, quadratic, lag_weights, accuracy.largest_lag, grid[0], 1 / rate)
 
-    def inner_products(self, parameters: Columns) -> tuple[Array, Array]:
-        """Complex <d|h> [binary, polarisation, detector, time] and <h|h> [binary, (++, +×, ××), detector]."""
+    def narrowed(self, times: tuple[float, float]) -> "Heterodyne":
+        start, end = ((np.array(times) - self.first_time) / self.time_step).astype(int)
+        start = max(start - _KERNEL_REACH, 0)
+        kept = self.linear.reshape(*self.quadratic.shape, -1)[..., start : end + _KERNEL_REACH + 2]
+        linear = np.ascontiguousarray(kept.reshape(len(kept), -1))
+        return replace(self, linear=linear, first_time=self.first_time + start * self.time_step)
+
+    def inner_products(self, parameters: Columns) -> tuple[Array, Array, Array]:
+        """Complex <d|h> [binary, polarisation, detector, time], <h|h> [binary, (++, +×, ××), detector], and lags.
+
+        A binary's series is against its arrival time plus its lag.
+        """
         ratio = self.waveform.polarisations(parameters, self.nodes) / self.template
         plus, cross = ratio[:, 0], ratio[:, 1]
         products = np.stack([(a * b.conj()).real for a, b in ((plus, plus), (plus, cross), (cross, cross))], axis=1)
-        series = ratio.reshape(-1, len(self.nodes)).astype(np.complex64) @ self.linear
-        return series.reshape(len(ratio), 2, self.quadratic.shape[1], -1), products @ self.quadratic
+        lags = _lags(ratio, self.nodes, self.lag_weights, self.largest_lag)
+        series = _advanced(ratio.astype(np.complex64), self.nodes, lags).reshape(-1, len(self.nodes)) @ self.linear
+        return series.reshape(len(ratio), 2, self.quadratic.shape[1], -1), products @ self.quadratic, lags
+
+
+def _lag_weights(frequencies: Array, power: Array, index: Array) -> Array:
+    """The lag that best fits a phase, by least squares, is this weighted sum of its steps from node to node."""
+    offset = frequencies - np.average(frequencies, weights=power)
+    lever = np.add.reduceat(np.cumsum(power * offset), index[:-1]) / np.diff(index)
+    return lever / (2 * np.pi * power @ offset**2)
+
+
+@numba.njit(cache=True)
+def _lags(ratio: Array, nodes: Array, weights: Array, largest: float) -> Array:
+    lags = np.zeros(len(ratio))
+    for i in range(len(ratio)):
+        slope = 0.0
+        for k in range(len(weights)):
+            turn = ratio[i, 0, k + 1] * ratio[i, 0, k].conjugate() + ratio[i, 1, k + 1] * ratio[i, 1, k].conjugate()
+            spacing = nodes[k + 1] - nodes[k]
+            if abs(turn) > 0:
+                # A step between distant nodes can exceed a turn; the slope so far tells how many.
+                step = np.arctan2(turn.imag, turn.real)
+                slope = (step + 2 * np.pi * np.rint((slope * spacing - step) / (2 * np.pi))) / spacing
+            lags[i] += weights[k] * slope * spacing
+    return np.clip(lags, -largest, largest)
+
+
+def _advanced(ratio: Array, frequencies: Array, lags: Array) -> Array:
+    phase = (2 * np.pi * np.outer(lags, frequencies)).astype(ratio.real.dtype)
+    return ratio * (np.cos(phase) + 1j * np.sin(phase))[:, None]
 
 
 def _template(waveform: Waveform, draws: Columns, frequencies: Array) -> Array:
@@ -87,30 +139,28 @@ def _template(waveform: Waveform, draws: Columns, frequencies: Array) -> Array:
 
 
 def _choose_nodes(
-    waveform: Waveform, draws: Columns, frequencies: Array, template: Array, power: Array, mismatch: float
+    waveform: Waveform, draws: Columns, frequencies: Array, template: Array, power: Array, accuracy: Accuracy
 ) -> tuple[Array, float]:
     """Halve the intervals where the spline misses the draws most. Also returns their mean squared SNR."""
-    known: dict[int, Array] = {}
-
-    def ratio_at(bins: Array) -> Array:
-        new = [k for k in bins.tolist() if k not in known]
-        if new:
-            values = np.nan_to_num(waveform.polarisations(draws, frequencies[new]) / template[new])
-            known.update(zip(new, values.reshape(-1, len(new)).T, strict=True))
-        return np.array([known[k] for k in bins.tolist()])
-
     position, cumulative_power = np.log(frequencies), np.r_[0.0, np.cumsum(power)]
     index = np.unique(np.searchsorted(position, np.linspace(position[0], position[-1], _FIRST_NODES)))
     while True:
         middle = (index[:-1] + index[1:]) // 2
-        true = ratio_at(middle)
-        miss = np.abs(make_interp_spline(position[index], ratio_at(index))(position[middle]) - true)
+        # One call for both: above the merger, LAL's tidal phase depends a little on the frequencies asked for.
+        bins = np.union1d(index, middle)
+        ratio = np.nan_to_num(waveform.polarisations(draws, frequencies[bins]) / template[bins])
+        at_nodes, at_middle = np.searchsorted(bins, index), np.searchsorted(bins, middle)
+        lag_weights = _lag_weights(frequencies, power, index)
+        lags = _lags(ratio.take(at_nodes, axis=-1), frequencies[index], lag_weights, accuracy.largest_lag)
+        ratio = _advanced(ratio, frequencies[bins], lags).reshape(-1, len(bins)).T
+        true = ratio[at_middle]
+        miss = np.abs(make_interp_spline(position[index], ratio[at_nodes])(position[middle]) - true)
         # An antenna pattern of mean square 1/4 for each polarisation is typical of a detected source.
         share = np.diff(cumulative_power[index]) / 2
         snr_squared = float(share @ np.square(np.abs(true)).mean(axis=1))
         # The miss is largest in mid-interval; its mean is about half of that.
         error = share * (miss * np.abs(true)).mean(axis=1) / 2
-        if error.sum() <= mismatch * snr_squared:
+        if error.sum() <= accuracy.mismatch * snr_squared:
             return index, snr_squared
         # The miss also overlaps with the noise, which matters most at the kinks around the merger.
         noise_variance = share * np.square(miss).mean(axis=1) / 2
@@ -118,7 +168,7 @@ def _choose_nodes(
         if error.sum() <= _LN_LIKELIHOOD_TOLERANCE or len(index) >= _MOST_NODES:
             return index, snr_squared
         worst = np.argsort(error)[::-1]
-        halved = worst[: np.searchsorted(np.cumsum(error[worst]), 0.6 * error.sum()) + 1]
+        halved = worst[: np.searchsorted(np.cumsum(error[worst]), 0.7 * error.sum()) + 1]
         refined = np.union1d(index, middle[halved])
         if len(refined) == len(index):
             return index, snr_squared

@@ -12,6 +12,7 @@ import numpy as np
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import RANDOM_NUMBERS, FastLikelihood, TimePrior
+from npexp.gw.heterodyne import SEARCH
 from npexp.inference.proposal import Proposal
 from npexp.inference.shears import all_features
 from npexp.inference.space import Space
@@ -20,13 +21,14 @@ from npexp.progress import progress_bar
 from npexp.weights import effective_size, normalised, resample, tempering_power
 
 ROUND_SIZE = 1500
-SEARCH_MISMATCH = 0.005
 _MOST_ROUNDS = 40
 _TEMPERED_SIZE = 150
 _FITTED_POINTS = 5000
-_HETERODYNE_DRAWS = 96
+_HETERODYNE_DRAWS = 64
+_HETERODYNE_POWER = 0.6  # flatter than the posterior, so that the nodes also suit its tails
 _MOST_TRIES_PER_POINT = 200
 _TIME_MARGIN = 0.004
+_IDLE_LN_WEIGHT = 12.0
 
 
 class NoSupportFound(Exception):
@@ -83,7 +85,7 @@ class Adaptation:
         self.bar = progress_bar(title, "waveforms")
         binaries = select(self._allowed_draws(proposal, _HETERODYNE_DRAWS)[2], slice(_HETERODYNE_DRAWS))
         self.likelihood = FastLikelihood.around(
-            event, binaries, time_prior(self.space.common, event), mismatch=SEARCH_MISMATCH, workers=workers
+            event, binaries, time_prior(self.space.common, event), SEARCH, workers
         )
 
     @property
@@ -140,10 +142,14 @@ class Adaptation:
                 return
 
     def sharpen(self) -> None:
-        """Make the likelihood accurate for the posterior found, and drop times that carry no weight."""
-        old, ln_weight = self.likelihood, self.ln_weight
-        times = self.pool["geocent_time"][ln_weight > ln_weight.max() - 14]
-        window = (min(times) - old.event.trigger_time - _TIME_MARGIN, max(times) - old.event.trigger_time + _TIME_MARGIN)
-        rows = resample(normalised(self.power * ln_weight), _HETERODYNE_DRAWS, self.rng)
-        sharp = FastLikelihood.around(old.event, select(self.pool, rows), old.time_prior, window)
+        """Make the likelihood accurate for the posterior found so far."""
+        old = self.likelihood
+        rows = resample(normalised(_HETERODYNE_POWER * self.power * self.ln_weight), _HETERODYNE_DRAWS, self.rng)
+        sharp = FastLikelihood.around(old.event, select(self.pool, rows), old.time_prior)
         self.likelihood = replace(old, heterodyne=sharp.heterodyne, window=sharp.window)
+
+    def drop_idle_times(self, batch: Batch) -> None:
+        ln_weight = batch.columns["ln_weight"]
+        times = batch.columns["lagged_time"][ln_weight > ln_weight.max() - _IDLE_LN_WEIGHT]
+        if len(times):
+            self.likelihood = self.likelihood.narrowed(times.min() - _TIME_MARGIN, times.max() + _TIME_MARGIN)

@@ -1,12 +1,9 @@
 """The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
 
-from dataclasses import dataclass
-
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, concatenate, select
-from npexp.errors import require
 from npexp.gw.simulation import INJECTION_PARAMETERS
 from npexp.inference.adaptation import ROUND_SIZE, Adaptation, Batch, NoSupportFound, summed_parameters
 from npexp.inference.checks import Checks
@@ -15,6 +12,7 @@ from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.proposal import Proposal
 from npexp.inference.result import Posterior, Result
+from npexp.inference.settings import FastSettings
 from npexp.inference.space import Space
 from npexp.weights import effective_size, interval_error, ln_mean_and_error, normalised
 
@@ -27,22 +25,7 @@ _TIME_EDGE = 0.002
 _KEY_PARAMETERS = ("mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance")
 # Twice a Gaussian's: with 3,000 effective samples, quantiles are good to 2.4% of the 90% width.
 _INTERVAL_ERROR_AT_UNIT_SIZE = 1.3
-_MOST_EXTRA_SAMPLES = 10
-
-
-@dataclass
-class FastSettings:
-    target_error: float = 0.03
-    """The largest sampling error of ln B that counts as converged."""
-    effective_samples: int = 3000
-    """The smallest effective sample size that counts as converged."""
-    max_calls: int | None = None
-    """Waveforms allowed for one hypothesis. By default 100 for each effective sample needed."""
-
-    def check(self) -> None:
-        require(1e-3 <= self.target_error < np.inf, "sampler.target_error must be at least 0.001.")
-        require(0 < self.effective_samples <= 10**6, "sampler.effective_samples must lie between 1 and 1,000,000.")
-        require(self.max_calls is None or self.max_calls > 0, "sampler.max_calls must be positive.")
+_MOST_CALLS_PER_SAMPLE = 45
 
 
 def run_fast(
@@ -82,11 +65,13 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     budget = settings.max_calls or 100 * max(settings.effective_samples, settings.target_error**-2)
     ln_scale = float(np.logaddexp.reduce(run.ln_weight))
     batches: list[Columns] = []
-    drawn, size, paired_share, first_call = 0, 2 * ROUND_SIZE, _PAIRED_SHARE, run.calls
+    drawn, size, paired_share, first_call = 0, ROUND_SIZE, _PAIRED_SHARE, run.calls
     while True:
         batch = run.sample(size)
         weight = np.exp(batch.columns["ln_weight"] - ln_scale)
         term = _direct_terms(run, direct, batch, ln_scale, paired_share) if direct else weight
+        if not batches:
+            run.drop_idle_times(batch)
         batches.append(batch.columns | {"weight": weight, "term": term})
         drawn += batch.drawn
         weight, term = (np.concatenate([part[name] for part in batches]) for name in ("weight", "term"))
@@ -99,13 +84,13 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         hopeless = spent > budget / 8 and spent * shortfall > 8 * budget
         if run.calls >= budget or hopeless:
             break
-        wanted = shortfall if shortfall > 1 else _interval_shortfall(concatenate(batches), samples_found, settings)
+        wanted = shortfall if shortfall > 1 else _interval_shortfall(concatenate(batches), run.calls, settings)
         if wanted <= 1:
             break
         if error > 1.3 * own_error:
             paired_share = min(2 * paired_share, 1.0)
         run.refit()
-        size = int(np.clip(len(weight) * min(wanted - 1, 1.0), ROUND_SIZE // 2, _LARGEST_BATCH))
+        size = int(np.clip(len(weight) * min(wanted - 1, 2.0), ROUND_SIZE // 2, _LARGEST_BATCH))
     if not samples_found:
         raise NoSupportFound
 
@@ -118,7 +103,7 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     )
     columns = concatenate(batches)
     posterior = Posterior.of({name: columns[name] for name in SAMPLED if name in columns}, weight, run.rng)
-    _check_time_window(checks, run, columns["geocent_time"], normalised(columns["ln_weight"]))
+    _check_time_window(checks, run, columns["lagged_time"], normalised(columns["ln_weight"]))
     checks.expect(
         run.failed_waveforms <= 1e-3 * run.calls, f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries."
     )
@@ -137,12 +122,12 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     return Result.judged(checks.faults, ln_evidence + ln_scale, total_error, posterior, checks.diagnostics)
 
 
-def _interval_shortfall(columns: Columns, samples_found: float, settings: FastSettings) -> float:
+def _interval_shortfall(columns: Columns, calls: int, settings: FastSettings) -> float:
     """The factor by which samples must grow for steady intervals. Long tails ask for more, within a limit."""
     derived = with_derived(columns)
     error = max(interval_error(derived[name], columns["weight"]) for name in _KEY_PARAMETERS)
     equivalent_size = _INTERVAL_ERROR_AT_UNIT_SIZE**2 / max(error, 1e-9) ** 2
-    return min(settings.effective_samples / equivalent_size, _MOST_EXTRA_SAMPLES * settings.effective_samples / samples_found)
+    return min(settings.effective_samples / equivalent_size, _MOST_CALLS_PER_SAMPLE * settings.effective_samples / calls)
 
 
 def _direct_terms(run: Adaptation, direct: Space, batch: Batch, ln_scale: float, share: float) -> Array:
@@ -169,10 +154,6 @@ def _direct_terms(run: Adaptation, direct: Space, batch: Batch, ln_scale: float,
 
 def _check_time_window(checks: Checks, run: Adaptation, times: Array, weight: Array) -> None:
     """The times that the likelihood dropped must not have cut into the posterior."""
-    likelihood = run.likelihood
-    (start, end), prior = likelihood.window, likelihood.time_prior
-    times = times - likelihood.event.trigger_time
-    near_cut = ((times < start + _TIME_EDGE) & (start > prior.start)) | ((times > end - _TIME_EDGE) & (end < prior.end))
-    share = float(weight[near_cut].sum())
+    share = float(weight[run.likelihood.near_dropped_times(times, _TIME_EDGE)].sum())
     checks.diagnostics["time_edge_weight"] = share
     checks.expect(share <= 3e-3, f"{share:.1%} of the posterior lies at the edge of the times that were summed over.")

@@ -14,7 +14,8 @@ _MOST_COMPONENTS = 8
 _SIZE_PER_COMPONENT = 200
 _ITERATIONS = 20
 _DEGREES, _WIDE_DEGREES = 20.0, 5.0
-_WIDE_SHARE, _WIDE_SCALE = 0.1, 1.3
+_WIDE_SHARE, _WIDE_SCALE = 0.06, 1.3
+_RIDGE_SHARE = 0.1
 _BASE_SHARE = 0.02
 
 
@@ -50,14 +51,17 @@ class Proposal:
         factor = np.linalg.cholesky(covariance)
         components = int(np.clip(size // _SIZE_PER_COMPONENT, 1, _MOST_COMPONENTS))
         shares, means, covariances = _gaussian_mixture((sheared - mean) @ np.linalg.inv(factor).T, weight, components, rng)
+        # Along the degeneracies a long, low tail is easily missed, so one component follows them as the prior does.
+        across = np.isin(np.arange(space.dimensions), list(slopes))
+        ridge = np.diag(np.where(across, _WIDE_SCALE * np.sqrt(np.diag(covariance)), 1.0))
         return cls(
             space,
             _BASE_SHARE,
             slopes,
-            np.r_[shares * (1 - _WIDE_SHARE), _WIDE_SHARE],
-            np.vstack([means @ factor.T + mean, mean]),
-            np.concatenate([factor @ np.linalg.cholesky(covariances), _WIDE_SCALE * factor[None]]),
-            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES],
+            np.r_[shares * (1 - _WIDE_SHARE - _RIDGE_SHARE), _WIDE_SHARE, _RIDGE_SHARE],
+            np.vstack([means @ factor.T + mean, mean, mean * across]),
+            np.concatenate([factor @ np.linalg.cholesky(covariances), [_WIDE_SCALE * factor, ridge]]),
+            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES, _DEGREES],
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:

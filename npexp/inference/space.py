@@ -45,7 +45,7 @@ class Space:
         self.common, self.box = common, box
         equal_masses = float(np.mean(box[0])) * 2**0.2
         self.prior = prior.focused_on(1.4 if prior.source.has_black_hole else equal_masses)
-        given = {name: law for name, law in common.priors.items() if name not in summed}
+        self.given = given = {name: law for name, law in common.priors.items() if name not in summed}
         self._fixed = {name: law.peak for name, law in given.items() if law.is_fixed}
         self._free = [name for name in given if name not in self._fixed]
         self.names = ["chirp_mass", "mass_ratio", "tide_1", "tide_2", *self._free]

@@ -139,7 +139,7 @@ def flow_class(settings: FlowSettings) -> type[FlowPrior]:
 
 def load_flow(path: str | Path) -> FlowPrior:
     header, arrays = storage.load(path, FILE_KIND)
-    population = Population(**{k: tuple(v) if isinstance(v, list) else v for k, v in header["population"].items()})
+    population = Population(**header["population"])
     masses = MassPrior(Source(**header["source"]), population, arrays["m_tov"], arrays["weight"])
     settings = FlowSettings(**header["settings"])
     flow = flow_class(settings)(

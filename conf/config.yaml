@@ -1,0 +1,41 @@
+defaults:
+  - schema
+  - _self_
+  - task: infer
+  - source: bns
+  - population: uniform
+  - eos_set: tabulated
+  - event: simulated_bns
+  - prior: flow
+  - flow_arch: compact
+  - sampler: fast
+
+hydra:
+  job:
+    name: npexp
+  # Microseconds keep commands that start together apart.
+  run:
+    dir: outputs/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  sweep:
+    dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
+  callbacks:
+    guard:
+      _target_: npexp.workflow.command.Guard
+  job_logging:
+    formatters:
+      simple:
+        format: "[%(asctime)s] %(message)s"
+        datefmt: "%H:%M:%S"
+    handlers:
+      console:
+        stream: ext://sys.stderr
+      file:
+        encoding: utf-8
+    root:
+      level: WARNING
+    loggers:
+      npexp:
+        level: INFO
+  help:
+    app_name: npexp
+    header: "npexp: what merged, and what that says about dense matter.\n"

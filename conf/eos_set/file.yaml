@@ -1,0 +1,2 @@
+name: file
+kind: file

@@ -1,0 +1,3 @@
+# The named EOSs that ship in lalsuite.
+name: tabulated
+kind: tabulated

@@ -1,0 +1,29 @@
+# A light black hole and a neutron star, in Gaussian noise at about the sensitivity of O4.
+name: simulated_nsbh
+trigger_time: 1400000000.0
+duration: 32
+minimum_frequency: 30
+chirp_mass: [1.93, 1.97]
+luminosity_distance: [10, 500]
+noise_seed: 0
+detectors:
+  H1: {noise_curve: aLIGO_O4_high_asd}
+  L1: {noise_curve: aLIGO_O4_high_asd}
+  V1: {noise_curve: AdV_asd}
+injection:
+  mass_1: 3.7  # detector frame
+  mass_2: 1.42
+  lambda_1: 0
+  lambda_2: 520
+  a_1: 0.3
+  a_2: 0.01
+  tilt_1: 1.2
+  tilt_2: 2.0
+  phi_12: 1.5
+  phi_jl: 0.7
+  theta_jn: 0.6
+  luminosity_distance: 200
+  ra: 1.3
+  dec: 0.5
+  psi: 0.8
+  phase: 1.2

@@ -1,0 +1,169 @@
+"""bilby's samplers on its multiband likelihood, in the same coordinates and with the same outputs."""
+
+import copy
+import inspect
+import multiprocessing
+import tempfile
+from dataclasses import dataclass, field
+from typing import Any
+
+import bilby
+import numpy as np
+from scipy.stats import qmc
+from threadpoolctl import threadpool_limits
+
+from npexp.arrays import Array, Columns, concatenate, row, select
+from npexp.errors import InputError, require
+from npexp.gw.bilby_likelihoods import multiband_likelihood
+from npexp.inference.checks import Checks
+from npexp.inference.problem import Problem
+from npexp.inference.result import Posterior, Result
+from npexp.inference.space import Space
+from npexp.weights import ln_mean_and_error, resample
+
+# The paper gives 4096 live points; the walk is the one that bilby recommends for compact binaries.
+DYNESTY_OPTIONS = {"nlive": 4096, "sample": "acceptance-walk", "naccept": 60}
+_DYNESTY_PLUMBING = {"check_point": False, "check_point_plot": False, "resume": False, "print_method": "interval-10"}
+_SUPPORT_POINTS = 2**17
+_SMALLEST_SUPPORT = 1e-3
+_FEWEST_EFFECTIVE = 100
+_FEWEST_LIVE = 30
+_PAIRS = 1000
+_KEPT_POINTS = 10_000
+
+
+@dataclass
+class BilbySettings:
+    name: str = "dynesty"
+    options: dict[str, Any] = field(default_factory=dict)
+    """Passed to `bilby.run_sampler`."""
+
+    def check(self) -> None:
+        """bilby only warns of an option that it does not know, and runs without it."""
+        try:
+            sampler = bilby.core.sampler.get_sampler_class(self.name)
+            blank = sampler.__new__(sampler)
+            blank._verify_external_sampler()
+        except (ValueError, ImportError, bilby.core.sampler.base_sampler.SamplerNotInstalledError) as error:
+            raise InputError(f"bilby cannot run the sampler {self.name}: {error}") from error
+        known = {*blank.default_kwargs, *inspect.signature(sampler).parameters, "nlive"}
+        require(set(self.options) <= known, f"{self.name} has no option {sorted(set(self.options) - known)}.")
+        require(self.options.get("nlive", _FEWEST_LIVE) >= _FEWEST_LIVE, f"sampler.nlive must be at least {_FEWEST_LIVE}.")
+
+
+class UnitLikelihood(bilby.Likelihood):
+    """The likelihood times the hypothesis's weight, on the unit cube of a `Space`."""
+
+    def __init__(self, problem: Problem, space: Space) -> None:
+        super().__init__()
+        self.space = space
+        self.keys = [f"unit_{name}" for name in space.names]
+        self.multiband = multiband_likelihood(
+            problem.event, problem.common.priors["geocent_time"], "phase" not in space.given
+        )
+
+    def point(self, parameters: dict[str, Any]) -> Array:
+        return self.space.from_unit(np.column_stack([parameters[key] for key in self.keys]))
+
+    def with_support(self, parameters: dict[str, Any]) -> dict[str, Any]:
+        """bilby's conversion function, for the constraint that the hypothesis allows the point."""
+        allowed = np.isfinite(self.space.masses(self.point(parameters))["ln_prior"])
+        return {**parameters, "allowed": allowed.astype(float).reshape(np.shape(parameters[self.keys[0]]))}
+
+    def ln_targets(self, space: Space, points: Array) -> Array:
+        allowed, binaries = space.binaries(points)
+        ln_target = np.full(len(points), -np.inf)
+        ratios = [self.multiband.log_likelihood_ratio({"phase": 0.0, **row(binaries, i)}) for i in range(allowed.sum())]
+        ln_target[allowed] = binaries["ln_prior"] + ratios
+        return ln_target
+
+    def log_likelihood(self, parameters: dict[str, Any]) -> float:
+        return float(self.ln_targets(self.space, self.point(parameters))[0])
+
+    def noise_log_likelihood(self) -> float:
+        return 0.0
+
+    def completed(self, binary: dict[str, float], rng: np.random.Generator) -> Columns:
+        """A binary with its phase drawn back, if it was summed, and its log likelihood."""
+        binary = {"phase": 0.0, **binary}
+        polarisations = self.multiband.waveform_generator.frequency_domain_strain(binary)
+        products = [
+            self.multiband.calculate_snrs(polarisations, detector, parameters=binary)
+            for detector in self.multiband.interferometers
+        ]
+        overlap = sum(product.d_inner_h for product in products)
+        if self.multiband.phase_marginalization:
+            binary["phase"] = rng.vonmises(np.angle(overlap), abs(overlap)) / 2 % np.pi + np.pi * rng.integers(2)
+            overlap *= np.exp(-2j * binary["phase"])
+        binary["log_likelihood"] = overlap.real - sum(product.optimal_snr_squared for product in products) / 2
+        return {name: np.array([value]) for name, value in binary.items() if name != "ln_prior"}
+
+
+def run_bilby(problem: Problem, settings: BilbySettings | None = None, seed: int = 0, workers: int = 1) -> Result:
+    settings = settings or BilbySettings()
+    settings.check()
+    if problem.box is None:
+        return Result.no_support(problem.event.chirp_mass)
+    summed = ["phase"] if problem.common.is_isotropic("phase") else []
+    space = Space(problem.prior, problem.common, problem.box, summed)
+    rng = np.random.default_rng([seed, *b"bilby"])
+    # bilby's evidence is for the prior renormalised inside its constraints; this share undoes that.
+    trials = space.from_unit(qmc.Sobol(space.dimensions, rng=rng).random(_SUPPORT_POINTS))
+    ln_support, support_error = ln_mean_and_error(np.isfinite(space.masses(trials)["ln_prior"]))
+    if ln_support < np.log(_SMALLEST_SUPPORT):
+        return Result("unconverged", "The hypothesis barely reaches the chirp-mass window: use sampler=fast.")
+
+    with threadpool_limits(1):
+        likelihood = UnitLikelihood(problem, space)
+        run = _run_sampler(likelihood, settings, rng, workers)
+        points, weight = _weighted_points(likelihood, run, rng)
+        binaries = space.binaries(points)[1]
+        drawn = concatenate([likelihood.completed(row(binaries, i), rng) for i in range(len(points))])
+        posterior = Posterior.of(drawn, weight, rng)
+
+        checks = Checks(diagnostics={"likelihood_calls": run.num_likelihood_evaluations})
+        checks.expect(
+            posterior.effective_size >= _FEWEST_EFFECTIVE,
+            f"The effective sample size is only {posterior.effective_size:.0f}: raise the sampler's size.",
+        )
+        ln_evidence = float(run.log_evidence) + ln_support
+        errors = [float(run.log_evidence_err), support_error]
+        checks.diagnostics["sampling_error"] = errors[0]
+        errors.append(checks.against_exact_likelihood(problem.event, posterior.samples))
+        if problem.direct:
+            pairs = points[resample(weight, _PAIRS, rng)]
+            direct = Space(problem.direct, problem.common, problem.box, summed)
+            ratio = np.exp(likelihood.ln_targets(direct, pairs) - likelihood.ln_targets(space, pairs))
+            correction, error = ln_mean_and_error(ratio)
+            checks.flow_shift(ln_evidence, ln_evidence + correction)
+            ln_evidence += correction
+            errors.append(error * np.sqrt(1 + _PAIRS / posterior.effective_size))
+    return Result.judged(checks.faults, ln_evidence, float(np.linalg.norm(errors)), posterior, checks.diagnostics)
+
+
+def _run_sampler(likelihood: UnitLikelihood, settings: BilbySettings, rng: np.random.Generator, workers: int) -> Any:
+    laws = likelihood.space.common.priors
+    priors = bilby.core.prior.PriorDict(conversion_function=likelihood.with_support)
+    for key, name in zip(likelihood.keys, likelihood.space.names, strict=True):
+        priors[key] = bilby.core.prior.Uniform(0, 1, key, boundary=laws[name].boundary if name in laws else None)
+    priors["allowed"] = bilby.core.prior.Constraint(0.5, 1.5)
+    defaults = DYNESTY_OPTIONS | _DYNESTY_PLUMBING if settings.name == "dynesty" else {}
+    seed = int(rng.integers(2**31))
+    bilby.core.utils.random.seed(seed)
+    if workers > 1:
+        multiprocessing.set_start_method("spawn", force=True)  # bilby's pool would fork, which hangs after torch has run
+    # A fresh folder, since bilby returns any earlier result that has the same folder and label.
+    with tempfile.TemporaryDirectory() as folder:
+        options = {"sampling_seed": seed, **defaults, **copy.deepcopy(settings.options)}
+        return bilby.run_sampler(
+            likelihood, priors, sampler=settings.name, outdir=folder, save=False, use_ratio=False, npool=workers, **options
+        )
+
+
+def _weighted_points(likelihood: UnitLikelihood, run: Any, rng: np.random.Generator) -> tuple[Array, Array]:
+    nested = run._nested_samples is not None and "weights" in run.nested_samples
+    table = run.nested_samples if nested else run.posterior
+    weight = table["weights"].to_numpy() if nested else np.ones(len(table))
+    rows, counts = np.unique(resample(weight, _KEPT_POINTS, rng), return_counts=True)
+    unit = select({key: table[key].to_numpy() for key in likelihood.keys}, rows)
+    return likelihood.point(unit), counts.astype(float)

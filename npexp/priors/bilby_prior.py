@@ -1,0 +1,131 @@
+"""A neural prior inside a plain bilby script."""
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import bilby
+import numpy as np
+from bilby.core.prior import Constraint, DeltaFunction, Prior, PriorDict
+
+from npexp.errors import InputError, require
+from npexp.priors.flow import PARAMETERS, FlowPrior, load_flow
+
+_RIVALS = (
+    "mass_1", "mass_2", "chirp_mass", "chirp_mass_source", "mass_ratio", "symmetric_mass_ratio", "total_mass",
+    "total_mass_source", "lambda_tilde", "delta_lambda_tilde",
+)  # fmt: skip
+
+
+def load_bilby_priors(path: str | Path, others: Mapping[str, Any] | None = None) -> "NeuralPriorDict":
+    """A prior dictionary with the flow's source-frame masses and tides. Add the other parameters to it."""
+    flow = load_flow(path)
+    limits = dict(zip(PARAMETERS, (*flow.bounds, (0.0, np.inf), (0.0, np.inf)), strict=True))
+    members: dict[str, Any] = {
+        name: NeuralParameter(str(Path(path).resolve()), name, *limits[name]) for name in _learnt(flow)
+    }
+    for member in members.values():
+        member._flow = flow
+    if flow.source.has_black_hole:
+        members["lambda_1"] = DeltaFunction(0.0, "lambda_1")
+    return NeuralPriorDict({**(others or {}), **members})
+
+
+def _learnt(flow: FlowPrior) -> list[str]:
+    return [name for name in PARAMETERS if name != "lambda_1" or not flow.source.has_black_hole]
+
+
+class NeuralParameter(Prior):
+    """One parameter of a flow. It has no distribution of its own, and says so if it is asked for one."""
+
+    def __init__(self, path: str, name: str, minimum: float, maximum: float) -> None:
+        super().__init__(name=name, minimum=minimum, maximum=maximum)
+        self.path = path
+        self._flow: FlowPrior | None = None
+
+    def load(self) -> FlowPrior:
+        """Only on use, so that a saved result opens even where the flow's file is missing."""
+        self._flow = self._flow or load_flow(self.path)
+        return self._flow
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, NeuralParameter) and (self.path, self.name) == (other.path, other.name)
+
+    def rescale(self, *_: Any) -> Any:
+        raise InputError(
+            f"{self.name} is part of a joint neural prior. Keep it in the dictionary that load_bilby_priors "
+            "returned, and add your other priors to that one."
+        )
+
+    prob = ln_prob = cdf = rescale
+
+
+class NeuralPriorDict(PriorDict):
+    """Treats the flow's parameters jointly. It keeps no state between calls, and matches values by name."""
+
+    def _flow(self, keys: Iterable[str], whole: bool = True) -> FlowPrior | None:
+        """The flow, if any of these keys belongs to it."""
+        keys = list(keys)
+        member = next((self[key] for key in keys if isinstance(self[key], NeuralParameter)), None)
+        if member is None:
+            return None
+        flow = member.load()
+        names = _learnt(flow)
+        require(
+            all(getattr(self.get(name), "path", None) == member.path for name in names),
+            f"A neural prior's parameters ({', '.join(names)}) cannot be replaced or removed one by one.",
+        )
+        require(not whole or set(names) <= set(keys), f"A neural prior needs all of {', '.join(names)} at once.")
+        rivals = [name for name in _RIVALS if name in self and not isinstance(self[name], Constraint)]
+        require(not rivals, f"The neural prior sets the masses and tides: remove {rivals}, or make them Constraints.")
+        return flow
+
+    def default_conversion_function(self, sample: dict[str, Any]) -> dict[str, Any]:
+        """Gives constraints the masses that they may name, such as a window on `chirp_mass`."""
+        if not self.constraint_keys:
+            return sample
+        fixed = {key: self[key].peak for key in self.fixed_keys}
+        converted = bilby.gw.conversion.convert_to_lal_binary_neutron_star_parameters(fixed | dict(sample))[0]
+        converted = bilby.gw.conversion.generate_tidal_parameters(bilby.gw.conversion.generate_mass_parameters(converted))
+        unknown = set(self.constraint_keys) - set(converted)
+        require(not unknown, f"Constraints on {sorted(unknown)} need a conversion_function that computes them.")
+        return {**sample, **converted}
+
+    def rescale(self, keys: Iterable[str], theta: Iterable[Any]) -> list[Any]:
+        unit = dict(zip(keys, theta, strict=True))
+        flow = self._flow(unit)
+        values = _rescale(flow, unit) if flow else {}
+        return [values[key] if key in values else self[key].rescale(unit[key]) for key in unit]
+
+    def sample_subset(self, keys: Iterable[str] = (), size: Any = None) -> dict[str, Any]:
+        self.convert_floats_to_delta_functions()
+        keys = [key for key in keys if not isinstance(self[key], Constraint)]
+        flow = self._flow(keys, whole=False)
+        rng = bilby.core.utils.random.rng
+        values = _rescale(flow, {name: rng.uniform(0, 1, size) for name in _learnt(flow)}) if flow else {}
+        return {key: values[key] if key in values else self[key].sample(size) for key in keys}
+
+    def _ln_probs(self, sample: Mapping[str, Any]) -> Any:
+        flow = self._flow(sample)
+        names = _learnt(flow) if flow else []
+        terms = [self[key].ln_prob(sample[key]) for key in sample if key not in names]
+        if flow:
+            columns = np.broadcast_arrays(*(np.asarray(sample[n] if n in names else 0, float) for n in PARAMETERS))
+            flat = {name: values.ravel() for name, values in zip(PARAMETERS, columns, strict=True)}
+            terms.append(flow.ln_prob(flat).reshape(columns[0].shape))
+        return np.broadcast_arrays(*terms)
+
+    def ln_prob(self, sample: Mapping[str, Any], axis: int | None = None, normalized: bool = True) -> Any:
+        return self.check_ln_prob(sample, np.sum(self._ln_probs(sample), axis=axis), normalized=normalized)
+
+    def prob(self, sample: Mapping[str, Any], **kwargs: Any) -> Any:
+        return self.check_prob(sample, np.exp(np.sum(self._ln_probs(sample), **kwargs)))
+
+
+def _rescale(flow: FlowPrior, unit: Mapping[str, Any]) -> dict[str, Any]:
+    names = _learnt(flow)
+    columns = np.broadcast_arrays(*(np.asarray(unit[name], float) for name in names))
+    cube = np.full((columns[0].size, len(PARAMETERS)), 0.5)
+    cube[:, : len(names)] = np.column_stack([values.ravel() for values in columns])
+    draws = flow.from_unit(cube)
+    return {name: draws[name].reshape(columns[0].shape)[()] for name in names}

@@ -1,0 +1,61 @@
+"""A sweep's tables, from its jobs' summaries."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npexp import storage
+
+Summaries = Mapping[Path, dict[str, Any]]
+HYPOTHESIS = ["event", "source", "population", "eos_set"]
+JEFFREYS = ("barely worth mentioning", "substantial", "strong", "very strong", "decisive")
+INTERVAL = ["median", "q05", "q95", "hdi_low", "hdi_high"]
+_RUN = [*HYPOTHESIS, "prior", "sampler", "seed"]
+
+
+def jeffreys_word(log10_bayes_factor: float) -> str:
+    """Steps of half a decade, as in Table 1 of arXiv:2511.22987."""
+    return JEFFREYS[min(int(2 * abs(log10_bayes_factor)), len(JEFFREYS) - 1)]
+
+
+def bayes_factors(summaries: Summaries) -> pd.DataFrame:
+    """Each against the best informed hypothesis on the same data and common priors.
+
+    The uninformed prior gains from a window that was chosen after seeing the data, so it is shown but not ranked.
+    """
+    runs = {folder: summary for folder, summary in summaries.items() if summary["task"] == "infer"}
+    ranked = [run for run in runs.values() if run["status"] == "ok" and run["eos_set"] is not None]
+    best = {run["data_key"]: run for run in sorted(ranked, key=lambda run: run["ln_bayes_factor"])}
+    rows = []
+    for folder, run in runs.items():
+        row = {**run, "overrides": " ".join(run["overrides"]), "folder": folder.name}
+        reference = best.get(run["data_key"]) if run["status"] == "ok" else None
+        if reference:
+            difference = (run["ln_bayes_factor"] - reference["ln_bayes_factor"]) / np.log(10)
+            other_error = 0.0 if run is reference else reference["ln_bayes_factor_error"]
+            row["log10_bayes_factor"] = difference
+            row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
+            row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
+        if run["status"] == "ok" and run["eos_set"] is None:
+            row["jeffreys"] = "not ranked"
+        rows.append(row)
+    measured = ["log10_bayes_factor", "log10_bayes_factor_error", "jeffreys", "ln_bayes_factor", "ln_bayes_factor_error"]
+    return pd.DataFrame(rows, columns=[*_RUN, "status", *measured, "reason", "overrides", "folder"])
+
+
+def credible_intervals(summaries: Summaries) -> pd.DataFrame:
+    rows = [
+        {**summary, **interval, "parameter": name, "folder": folder.name}
+        for folder, summary in summaries.items()
+        for name, interval in summary.get("parameters", {}).items()
+    ]
+    return pd.DataFrame(rows, columns=[*_RUN, "parameter", *INTERVAL, "folder"])
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
+    safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
+    storage.write_text(path, safe.to_csv(index=False, lineterminator="\n"))

@@ -1,0 +1,57 @@
+"""Results as plain text."""
+
+import math
+from typing import Any
+
+import pandas as pd
+
+from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
+
+HEADLINE_PARAMETERS = (
+    "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance",
+    "m_tov", "radius_1.4", "lambda_1.4",
+)  # fmt: skip
+
+
+def with_error(value: float | None, error: float, decimals: int = 2) -> str:
+    return "" if value is None or math.isnan(value) else f"{value:.{decimals}f} ± {error:.{decimals}f}"
+
+
+def interval_parts(interval: dict[str, float]) -> tuple[str, str, str]:
+    """The median, and the distances to the ends of the equal-tailed 90% interval, to two digits of its width."""
+    median, width = interval["median"], interval["q95"] - interval["q05"]
+    decimals = max(0, 1 - math.floor(math.log10(width / 2))) if width > 0 else 3
+    return f"{median:.{decimals}f}", f"+{interval['q95'] - median:.{decimals}f}", f"-{median - interval['q05']:.{decimals}f}"
+
+
+def job_name(summary: dict[str, Any]) -> str:
+    return " ".join(summary[key] for key in HYPOTHESIS if summary.get(key))
+
+
+def describe(summary: dict[str, Any]) -> str:
+    """One line with the outcome, then the main intervals."""
+    outcome = f"{summary['status']}. {summary.get('reason') or ''}"
+    if summary.get("ln_bayes_factor") is not None:
+        outcome += f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
+    elif summary["task"] == "train" and "flow" in summary:
+        outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
+    parameters = summary.get("parameters", {})
+    lines = [f"  {name:<20} {' '.join(interval_parts(parameters[name]))}" for name in HEADLINE_PARAMETERS if name in parameters]
+    return "\n".join([f"{job_name(summary)}: {outcome.strip()}", *lines])
+
+
+def sweep_table(summaries: Summaries) -> str:
+    table = bayes_factors(summaries)
+    if table.empty:
+        return "\n".join(describe(summary) for summary in summaries.values() if summary["status"] != "failed")
+    shown = pd.DataFrame(
+        {
+            **{key: table[key] for key in [*HYPOTHESIS, "status"]},
+            "ln B (noise)": [with_error(*pair) for pair in zip(table.ln_bayes_factor, table.ln_bayes_factor_error, strict=True)],
+            "log10 B (best)": [
+                with_error(*pair) for pair in zip(table.log10_bayes_factor, table.log10_bayes_factor_error, strict=True)
+            ],
+            "Jeffreys": table.jeffreys,
+        }
+    )
+    return shown.astype(object).fillna("").to_string(index=False)

@@ -1,0 +1,56 @@
+"""From a hypothesis's config to its priors."""
+
+import logging
+from dataclasses import asdict, fields
+from typing import TYPE_CHECKING
+
+from npexp.priors.direct import DirectPrior
+from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.populations import Population
+from npexp.priors.sources import Source
+from npexp.workflow.eos_sets import get_eos_set
+from npexp.workflow.job import Job
+
+if TYPE_CHECKING:
+    from npexp.priors.flow import FlowPrior
+
+log = logging.getLogger(__name__)
+
+
+def get_source(job: Job) -> Source:
+    return Source(**asdict(job.config.source))
+
+
+def get_direct_prior(job: Job) -> DirectPrior:
+    config = job.config.population
+    population = Population(tuple(config.means), tuple(config.widths), tuple(config.fractions), config.minimum_mass)
+    return DirectPrior(get_source(job), population, get_eos_set(job))
+
+
+def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
+    """Trained once; a copy goes into the run folder. torch is imported only here, and Lightning only to train."""
+    from npexp.priors.flow import load_flow
+
+    settings = FlowSettings(**{item.name: getattr(job.config.flow_arch, item.name) for item in fields(FlowSettings)})
+    trained_here = False
+
+    def train() -> "FlowPrior":
+        from npexp.priors.training import train_flow
+
+        nonlocal trained_here
+        trained_here = True
+        log.info("Training a flow for %s, %s.", direct.source.name, job.config.population.name)
+        return train_flow(direct, settings, job.config.seed, job.folder / "checkpoints", job.tracker.log_metrics)
+
+    key = [asdict(direct.source), asdict(direct.masses.population), direct.eos_set.digest, asdict(settings), job.config.seed]
+    flow = job.cache.get("flow", key, train, load_flow)
+    if not trained_here:
+        for epoch, losses in enumerate(flow.report["curves"]):
+            job.tracker.log_metrics(epoch, losses)
+    flow.save(job.folder / "flow.npz")
+    return flow
+
+
+def flow_summary(flow: "FlowPrior") -> dict[str, object]:
+    divergences = flow.report["divergences"]
+    return {"epochs": flow.report["epochs"], "max_js_divergence_bits": max(divergences.values()), "js_divergence_bits": divergences}

@@ -1,0 +1,121 @@
+"""The typed config. A key that is not here is an error; docs/config.md explains each."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from npexp.inference.settings import FastSettings
+from npexp.priors.flow_settings import FlowSettings
+
+
+def _option_name(group: str) -> Any:
+    """A user's file need not repeat its own name."""
+    return f"${{hydra:runtime.choices.{group}}}"
+
+
+@dataclass
+class TaskConfig:
+    name: str = _option_name("task")
+
+
+@dataclass
+class SourceConfig:
+    name: str = _option_name("source")
+    maximum_black_hole_mass: float = 5.0
+
+
+@dataclass
+class PopulationConfig:
+    name: str = _option_name("population")
+    informed: bool = True
+    means: list[float] = field(default_factory=list)
+    widths: list[float] = field(default_factory=list)
+    fractions: list[float] = field(default_factory=list)
+    minimum_mass: float = 1.0
+    minimum_mass_ratio: float = 0.125
+    maximum_lambda: float = 5000.0
+
+
+@dataclass
+class EOSSetConfig:
+    name: str = _option_name("eos_set")
+    kind: str = "file"
+    path: str | None = None
+    weights: str | None = None
+
+
+@dataclass
+class DetectorConfig:
+    strain: str | None = None
+    channel: str | None = None
+    psd: str | None = None
+    asd: str | None = None
+    noise_curve: str | None = None
+
+
+@dataclass
+class EventConfig:
+    name: str = _option_name("event")
+    trigger_time: float | None = None
+    start_time: float | None = None
+    duration: float = 128.0
+    minimum_frequency: float = 20.0
+    maximum_frequency: float = 1600.0
+    reference_frequency: float | None = None
+    tukey_roll_off: float = 0.4
+    chirp_mass: list[float] = field(default_factory=list)
+    luminosity_distance: list[float] = field(default_factory=list)
+    detectors: dict[str, DetectorConfig] = field(default_factory=dict)
+    injection: dict[str, float] = field(default_factory=dict)
+    noise_seed: int | None = 0
+
+
+@dataclass
+class CommonPriorsConfig:
+    neutron_star_spin: Any = None
+    black_hole_spin: Any = None
+    a_1: Any = None
+    a_2: Any = None
+    tilt_1: Any = None
+    tilt_2: Any = None
+    phi_12: Any = None
+    phi_jl: Any = None
+    theta_jn: Any = None
+    luminosity_distance: Any = None
+    ra: Any = None
+    dec: Any = None
+    psi: Any = None
+    phase: Any = None
+    geocent_time: Any = None
+
+
+@dataclass
+class PriorConfig:
+    name: str = _option_name("prior")
+
+
+@dataclass
+class FlowConfig(FlowSettings):
+    name: str = _option_name("flow_arch")
+
+
+@dataclass
+class SamplerConfig(FastSettings):
+    name: str = _option_name("sampler")
+    nlive: int | None = None
+    options: dict[str, Any] = field(default_factory=dict)
+
+
+@dataclass
+class Config:
+    task: TaskConfig = field(default_factory=TaskConfig)
+    source: SourceConfig = field(default_factory=SourceConfig)
+    population: PopulationConfig = field(default_factory=PopulationConfig)
+    eos_set: EOSSetConfig = field(default_factory=EOSSetConfig)
+    event: EventConfig = field(default_factory=EventConfig)
+    common_priors: CommonPriorsConfig = field(default_factory=CommonPriorsConfig)
+    prior: PriorConfig = field(default_factory=PriorConfig)
+    flow_arch: FlowConfig = field(default_factory=FlowConfig)
+    sampler: SamplerConfig = field(default_factory=SamplerConfig)
+    seed: int = 0
+    data_dir: str = "data"
+    workers: int = 1
