@@ -4,7 +4,7 @@ defaults:
   - task: infer
   - source: bns
   - population: uniform
-  - eos_set: tabulated
+  - eos_set: psrs
   - event: simulated_bns
   - prior: flow
   - flow_arch: compact

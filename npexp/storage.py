@@ -5,7 +5,7 @@ import json
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -42,14 +42,15 @@ def existing_file(path: str | Path, role: str) -> Path:
     return Path(path)
 
 
-def read_npz(path: str | Path, role: str) -> Columns:
+def read_npz(path: str | Path, role: str, only: Sequence[str] | None = None) -> Columns:
+    """All arrays, or those of `only` that are there."""
     path = existing_file(path, role)
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         require(size <= MAXIMUM_ARCHIVE_BYTES, "it unpacks to more than the limit of 8 GiB")
         with np.load(path, allow_pickle=False) as arrays:
-            return dict(arrays)
+            return {name: arrays[name] for name in arrays if only is None or name in only}
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The {role} {path} cannot be read as an npz file of plain arrays: {error}") from error
 

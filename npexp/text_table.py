@@ -28,8 +28,7 @@ class TextTable:
     """Indexed by line number in the file."""
     names: list[str]
     """Column names in lower case with `_` between words, or none if the file has no header."""
-    preamble: list[str]
-    """Title and comment lines above the first row."""
+    leading_numbers: list[list[float]]
 
     @property
     def width(self) -> int:
@@ -58,8 +57,11 @@ class TextTable:
             raise InputError(f"{self.path}, line {self.cells.index[np.argmin(good)]}: {fault}.")
 
 
-def read_table(path: str | Path, role: str) -> TextTable:
-    """Rows split by commas, semicolons, tabs or spaces, under any title, comment and header lines."""
+def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
+    """Rows split by commas, semicolons, tabs or spaces, under any title, comment and header lines.
+
+    `leading_rows` rows of numbers come before the table, and may have another width.
+    """
     path = existing_file(path, role)
     lines = {number: line for number, line in enumerate(_read_lines(path), 1) if line.strip(' \t,;"')}
     content = {
@@ -67,6 +69,8 @@ def read_table(path: str | Path, role: str) -> TextTable:
         for number, line in lines.items()
         if line.lstrip(' \t"')[0] not in _COMMENT_MARKS
     }
+    leading = [[float(found[0].lower().replace("d", "e")) for found in _NUMBER.finditer(content.pop(number).replace(",", " "))] for number in list(content)[:leading_rows]]
+    require(all(leading), f"The {role} {path} should begin with a row of numbers.")
     require(content, f"The {role} {path} has no rows.")
     last_rows = list(content.values())[-5:]
     separator = _separator(last_rows[len(last_rows) // 2])
@@ -88,7 +92,7 @@ def read_table(path: str | Path, role: str) -> TextTable:
     except ValueError as error:
         uneven = next((n for n, line in rows.items() if len(_split(line, separator)) != width), start)
         raise InputError(f"{path}, line {uneven}: expected {width} columns.") from error
-    return TextTable(path, cells, _header(preamble, separator, width), preamble)
+    return TextTable(path, cells, _header(preamble, separator, width), leading)
 
 
 def _read_lines(path: Path) -> list[str]:

@@ -1,5 +1,6 @@
 """The EOS set: weighted stellar sequences, whatever made them."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
@@ -14,6 +15,8 @@ from npexp.errors import InputError, require
 from npexp.weights import effective_size
 
 FILE_KIND = "EOS set"
+NUMBER_DENSITIES = np.geomspace(0.03, 2.4, 96)
+"""In fm⁻³. Part of the file format."""
 _INTERPOLATED_IN_LOGS = ("lambda", "central_density")
 
 
@@ -30,8 +33,7 @@ class EOSSet:
     weight: Array
     """[EOS], summing to one."""
     matter: Columns = field(default_factory=dict)
-    """Where known, arrays [EOS, point]: `number_density` (fm⁻³), `pressure` and `energy_density`
-    (MeV/fm³) and `sound_speed_squared` (c²)."""
+    """Where known, `pressure` and `energy_density` in MeV/fm³, [EOS, point] at `NUMBER_DENSITIES`."""
     labels: Columns = field(default_factory=dict)
     """One entry per EOS, such as `name` or `composition`."""
     conditioned_on: tuple[str, ...] = ()
@@ -90,21 +92,55 @@ class EOSSet:
             return low * (high / low) ** fraction
         return low + (high - low) * fraction
 
-    def subset(self, rows: Array) -> "EOSSet":
+    def pressure_at(self, number_density: Array | float) -> Array:
+        """In MeV/fm³, for densities [EOS, point], [point] or one density. NaN outside a table."""
+        position = np.interp(np.log(number_density), np.log(NUMBER_DENSITIES), np.arange(len(NUMBER_DENSITIES)), np.nan, np.nan)
+        left = np.clip(np.nan_to_num(np.atleast_2d(position)).astype(int), 0, len(NUMBER_DENSITIES) - 2)
+        low, high = (np.take_along_axis(self.matter["pressure"], left + step, axis=1).astype(float) for step in (0, 1))
+        pressure = low * (high / low) ** (position - left)
+        return pressure if np.ndim(number_density) else pressure[:, 0]
+
+    @property
+    def sound_speed_squared(self) -> Array:
+        """dp/dε in c², [EOS, point], averaged over the neighbouring points."""
+        return np.gradient(self.matter["pressure"], axis=1) / np.gradient(self.matter["energy_density"], axis=1)
+
+    def subset(self, rows: Array | slice, weighted: bool = True) -> "EOSSet":
+        """These EOSs, with their weights or, as for draws, with equal ones."""
+        weight = self.weight[rows] if weighted else np.ones_like(self.weight[rows])
         return replace(
             self,
             stars=select(self.stars, rows),
             branch=self.branch[rows],
-            weight=self.weight[rows] / self.weight[rows].sum(),
+            weight=weight / weight.sum(),
             matter=select(self.matter, rows),
             labels=select(self.labels, rows),
         )
 
-    def save(self, path: str | Path) -> None:
+    @classmethod
+    def joined(cls, sets: Sequence["EOSSet"]) -> "EOSSet":
+        """One set with what all of these know. Each keeps a share of the weight in proportion to its length."""
+        parts = [member.packed() | {"weight": member.weight * len(member)} for member in sets]
+        width = max(member.branch.shape[1] for member in sets)
+
+        def padded(name: str, values: Array) -> Array:
+            if name != "branch" and not name.startswith("stars."):
+                return values
+            return np.pad(values, ((0, 0), (0, width - values.shape[1])), constant_values=-1 if name == "branch" else np.nan)
+
+        shared = [name for name in parts[0] if all(name in part for part in parts)]
+        arrays = {name: np.concatenate([padded(name, part[name]) for part in parts]) for name in shared}
+        crusts = sum(int(np.sum(member.labels.get("crust_added", 0))) for member in sets)
+        return cls.unpack({"diagnostics": {"crusts_added": crusts}}, arrays | {"weight": arrays["weight"] / arrays["weight"].sum()})
+
+    def packed(self) -> Columns:
+        """Every array, under its name in the file."""
         groups = {"stars": self.stars, "matter": self.matter, "labels": self.labels}
         arrays = {f"{group}.{name}": values for group, members in groups.items() for name, values in members.items()}
-        header = {"conditioned_on": self.conditioned_on, "diagnostics": self.diagnostics}
-        storage.save(path, FILE_KIND, header, {**arrays, "branch": self.branch, "weight": self.weight})
+        return arrays | {"branch": self.branch, "weight": self.weight}
+
+    def save(self, path: str | Path) -> None:
+        storage.save(path, FILE_KIND, {"conditioned_on": self.conditioned_on, "diagnostics": self.diagnostics}, self.packed())
 
     @classmethod
     def load(cls, path: str | Path) -> "EOSSet":
@@ -121,10 +157,18 @@ class EOSSet:
 
 def checked_weights(weight: Array, count: int, origin: str) -> Array:
     """One weight per EOS, normalised."""
+    require(weight.dtype.kind in "fiub", f"{origin}: its weights are not numbers.")
     require(weight.shape == (count,), f"{origin} has {count} EOSs but weights of shape {weight.shape}.")
     _require_each(np.isfinite(weight) & (weight >= 0), origin, "has a negative or non-finite weight")
     require(weight.any(), f"{origin} is empty: every weight is zero.")
-    return weight / weight.sum(dtype=float)
+    return weight.astype(float) / weight.sum(dtype=float)
+
+
+def check_maximum_mass(name: str, mass: float) -> None:
+    require(
+        0.8 < mass < 5,
+        f"{name} has a maximum mass of {mass:.3g} M☉, which no neutron star has: check its units and columns.",
+    )
 
 
 def _require_each(good: Array, origin: str, fault: str) -> None:

@@ -1,18 +1,129 @@
-"""EOS sets from users' files."""
+"""EOS sets from users' files and folders, with their weights."""
 
+import logging
+import re
+from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from npexp import storage
-from npexp.eos.eos_set import FILE_KIND, EOSSet
+from npexp.arrays import Array, Columns
+from npexp.eos.eos_set import FILE_KIND, EOSSet, check_maximum_mass, checked_weights
+from npexp.eos.matter import Matter
+from npexp.eos.table_formats import read_eos_file
 from npexp.errors import require
+from npexp.text_table import read_table
+
+log = logging.getLogger(__name__)
+
+MOST_FILES = 200_000
+_ARRAY_NAMES = {
+    "mass": ("mass", "masses", "masses_eos"),
+    "lambda": ("lambda", "lambdas", "lambdas_eos"),
+    "radius": ("radius_km", "radius", "radii", "radii_eos"),
+}
+_TABLE_SUFFIXES = (".dat", ".csv", ".tsv", ".txt", ".gz", ".d", ".table", ".thermo", ".npz", "")
+_NOT_TABLES = ("readme", "license", "licence", "notes", "makefile", ".", "_", "~")
 
 
 def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
-    arrays = storage.read_npz(path, "EOS set")
+    """`weights` is an array in an npz set, or a file. By default: an array `weight`, or a folder's one weights file."""
+    path = Path(path)
+    files, weight_files = _folder_contents(path) if path.is_dir() else ([storage.existing_file(path, "EOS set")], [])
+    arrays: Columns = {}
+    if len(files) == 1 and files[0].suffix.lower() == ".npz":
+        arrays = storage.read_npz(files[0], "EOS set")
+        eos_set = _from_arrays(arrays, files[0])
+    else:
+        eos_set = _from_files(files)
+    if weights is None and "weight" in arrays and storage.HEADER not in arrays:
+        weights = "weight"
+    if weights is None and weight_files:
+        names = [file.name for file in weight_files]
+        require(len(names) == 1, f"{path} has several weights files, {names}: name one as eos_set.weights.")
+        weights = weight_files[0]
+        log.info("Using the weights in %s.", weights)
+    if weights is None:
+        return eos_set
+    if str(weights) in arrays:
+        return replace(eos_set, weight=checked_weights(arrays[str(weights)], len(eos_set), f"{path} ({weights})"))
+    file = next((place for place in (Path(weights), path / weights, path.parent / weights) if place.is_file()), None)
+    require(file, f"eos_set.weights={weights} is neither a file nor one of the arrays in {path}: {list(arrays)}.")
+    return replace(eos_set, weight=_read_weights(Path(str(file)), len(eos_set), path))
+
+
+def _folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
+    """Tables, with numbers in names in numeric order, and weights files."""
+    files = [
+        file
+        for file in folder.rglob("*")
+        if file.is_file()
+        and (file.suffix.lower() in _TABLE_SUFFIXES or file.suffix[1:].isdigit())
+        and not any(part.lower().startswith(_NOT_TABLES) for part in file.relative_to(folder).parts)
+    ]
+    require(len(files) <= MOST_FILES, f"{folder} has more than the limit of {MOST_FILES:,} files.")
+    weight_files = sorted(file for file in files if "weight" in file.name.lower())
+    # Landry's `macro-X` holds the stars of table X: the same EOS again.
+    repeats = {file.with_name(f"macro-{file.name}") for file in files}
+    tables = set(files) - set(weight_files) - repeats
+    require(tables, f"The EOS set is empty: {folder} holds no EOS tables.")
+    return sorted(tables, key=_numeric_order), weight_files
+
+
+def _numeric_order(path: Path) -> list[str | int]:
+    return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"([0-9]+)", str(path)))]
+
+
+def _from_arrays(arrays: Columns, path: Path) -> EOSSet:
     if storage.HEADER in arrays:
-        return EOSSet.unpack(*storage.unpack(arrays, path, FILE_KIND))
-    require({"mass", "lambda"} <= set(arrays), f"{path} needs arrays mass and lambda; it has {list(arrays)}.")
-    require(weights is None or weights in arrays, f"{path} has no array {weights}; it has {list(arrays)}.")
-    names = {"mass": "mass", "lambda": "lambda", "radius_km": "radius"}
-    stars = {ours: arrays[theirs] for theirs, ours in names.items() if theirs in arrays}
-    return EOSSet.from_sequences(stars, arrays.get(str(weights or "weight")), str(path))
+        return EOSSet.unpack(*storage.unpack(dict(arrays), path, FILE_KIND))
+    return EOSSet.from_sequences(_npz_stars(arrays, path), origin=str(path))
+
+
+def _npz_stars(arrays: Columns, path: Path) -> Columns:
+    lower = {name.lower(): values for name, values in arrays.items() if values.dtype.kind in "fiu"}
+    stars = {
+        ours: np.atleast_2d(lower[theirs]) for ours, aliases in _ARRAY_NAMES.items() for theirs in aliases if theirs in lower
+    }
+    require({"mass", "lambda"} <= set(stars), f"{path} needs arrays named mass and lambda; it has {list(arrays)}.")
+    shapes = {values.shape for values in stars.values()}
+    require(len(shapes) == 1 and stars["mass"].ndim == 2, f"{path}: its arrays must share one shape [EOS, star], not {shapes}.")
+    require(stars["mass"].size, f"The EOS set {path} is empty.")
+    check_maximum_mass(str(path), np.median(np.fmax.reduce(stars["mass"], axis=1)))
+    return stars
+
+
+def _from_files(files: list[Path]) -> EOSSet:
+    members: list[Matter | EOSSet] = []
+    for file in files:
+        if file.suffix.lower() == ".npz":
+            members.append(read_eos_set(file))
+            continue
+        for item in read_eos_file(file):
+            if isinstance(item, Matter):
+                members.append(item)
+                continue
+            check_maximum_mass(str(file), item["mass"].max())
+            stars = {name: values[None] for name, values in item.items()}
+            members.append(EOSSet.from_sequences(stars, origin=str(file), labels={"name": np.array([file.name])}))
+    tables = [member for member in members if isinstance(member, Matter)]
+    if not tables:
+        return EOSSet.joined([member for member in members if isinstance(member, EOSSet)])
+    from npexp.eos.sequences import solve_tables  # JAX is slow to import
+
+    solved = solve_tables(tables)
+    if len(tables) == len(members):
+        return solved
+    rows = iter(np.arange(len(tables))[:, None])
+    return EOSSet.joined([member if isinstance(member, EOSSet) else solved.subset(next(rows)) for member in members])
+
+
+def _read_weights(file: Path, count: int, path: Path) -> Array:
+    table = read_table(file, "weights file")
+    weights = table.numbers(0) if table.width == 1 else table.named("weight", "weights")
+    table.require_rows(weights >= 0, "a weight is negative")
+    # NMMA's files repeat their last line.
+    if len(weights) == count + 1 and weights[-1] == weights[-2]:
+        weights = weights[:-1]
+    return checked_weights(weights, count, f"{path} (weights {file})")

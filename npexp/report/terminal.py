@@ -35,6 +35,10 @@ def describe(summary: dict[str, Any]) -> str:
         outcome += f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
     elif summary["task"] == "train" and "flow" in summary:
         outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
+    elif "effective_size" in summary:
+        outcome += f"{summary['size']} EOSs, with an effective size of {summary['effective_size']:.0f}."
+        if "ln_evidence" in summary:
+            outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
     parameters = summary.get("parameters", {})
     lines = [f"  {name:<20} {' '.join(interval_parts(parameters[name]))}" for name in HEADLINE_PARAMETERS if name in parameters]
     return "\n".join([f"{job_name(summary)}: {outcome.strip()}", *lines])

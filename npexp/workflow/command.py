@@ -27,6 +27,7 @@ log = logging.getLogger(__name__)
 TASKS = {
     "infer": ("event", "source", "population", "eos_set", "prior", "sampler"),
     "train": ("source", "population", "eos_set", "flow_arch"),
+    "eos": ("eos_set",),
 }
 _BAD_INPUT = (InputError, HydraException, OmegaConfBaseException, YAMLError, OSError)
 _sweep_folders: list[Path] = []
@@ -65,47 +66,45 @@ class Guard(Callback):
 
 
 def run_job(hydra_config: DictConfig) -> None:
+    """A job that fails in a sweep says why, once, and lets the others run."""
     del sys.argv[1:]  # importing bilby parses the command line, and some of Hydra's flags crash it
     from npexp.report.terminal import describe
     from npexp.workflow.job import Job
 
     runtime = HydraConfig.get()
-    in_sweep = runtime.mode == RunMode.MULTIRUN
-    start = Path(runtime.runtime.cwd)
+    start, folder = Path(runtime.runtime.cwd), Path(runtime.runtime.output_dir)
+    sweep_folder = start / runtime.sweep.dir if runtime.mode == RunMode.MULTIRUN else None
     try:
         config = cast(Config, OmegaConf.to_object(hydra_config))
         task = config.task.name
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
-        identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
-        if task == "infer" and not config.population.informed:
-            identity |= {"eos_set": None, "prior": None}
-        folder = Path(runtime.runtime.output_dir)
-        job = Job(config, folder, start / "outputs", list(runtime.overrides.task), start / runtime.sweep.dir if in_sweep else None)
+    except _BAD_INPUT as error:
+        sys.exit(_message(error))
+    identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
+    if task == "infer" and not config.population.informed:
+        identity |= {"eos_set": None, "prior": None}
+    job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)
+    try:
         summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity)
     except Exception as error:
-        if not in_sweep:
-            raise
         if _message(error) not in _reported:
             _reported.add(_message(error))
-            log.error("npexp: %s", _message(error), exc_info=not isinstance(error, _BAD_INPUT))
-        raise JobFailed from None
-    if in_sweep:
+            log.error("%s", _message(error), exc_info=not isinstance(error, _BAD_INPUT))
+        if not sweep_folder:
+            sys.exit(1)
+        return
+    if sweep_folder:
         log.info("%s", describe(summary).splitlines()[0])
     else:
         print(f"{describe(summary)}\nResults are in {folder}")
 
 
-class JobFailed(Exception):
-    """A job of a sweep failed, and has said why."""
-
-
 def _message(error: BaseException) -> str:
     """Hydra's and OmegaConf's messages, with their causes and without their internals."""
-    text = str(error).partition("Config search path:")[0]
-    lines = [line for line in text.splitlines() if line.strip() and "_type=" not in line]
-    if isinstance(error, HydraException) and isinstance(error.__cause__, OmegaConfBaseException):
-        lines.append(_message(error.__cause__))
-    return "\n".join(dict.fromkeys("\n".join(lines).splitlines()))
+    cause = error.__cause__ if isinstance(error, HydraException) else None
+    text = f"{error}\n{cause}" if isinstance(cause, OmegaConfBaseException) else str(error)
+    lines = [line for line in text.partition("Config search path:")[0].splitlines() if line.strip() and "_type=" not in line]
+    return "npexp: " + "\n".join(dict.fromkeys(lines))
 
 
 def main() -> None:
@@ -113,15 +112,18 @@ def main() -> None:
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
     try:
         hydra.main(config_path="pkg://npexp.conf", config_name="config", version_base="1.3")(run_job)()
-    except JobFailed:
-        sys.exit(1)
     except _BAD_INPUT as error:
-        sys.exit(f"npexp: {_message(error)}")
+        sys.exit(_message(error))
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        # Hydra skips its own end-of-sweep callback when a job fails.
-        if _sweep_folders:
-            from npexp.workflow.sweep import finish_sweep
+        failures = _finish_sweep() if _sweep_folders else 0
+    if failures:
+        sys.exit(1)
 
-            finish_sweep(_sweep_folders.pop(), Path.cwd() / "outputs")
+
+def _finish_sweep() -> int:
+    """Here and not in a callback, which Hydra would skip if the sweep were cut short."""
+    from npexp.workflow.sweep import finish_sweep
+
+    return finish_sweep(_sweep_folders.pop(), Path.cwd() / "outputs")

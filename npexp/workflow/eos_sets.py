@@ -1,16 +1,125 @@
-"""From an EOS set's config to the set."""
+"""From an EOS set's config to the set. JAX is imported only when stars must be solved."""
 
+import json
+import logging
+from collections.abc import Callable
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+from npexp import storage
+from npexp.eos.constraints import constrained
 from npexp.eos.eos_set import EOSSet
 from npexp.eos.files import read_eos_set
-from npexp.eos.tabulated import tabulated_set
-from npexp.errors import InputError
+from npexp.errors import InputError, require
+from npexp.workflow.eos_constraints import build_constraint, given_keys, needs_download
 from npexp.workflow.job import Job
+from npexp.workflow.schema import EOSSetConfig
+
+log = logging.getLogger(__name__)
+
+# For each kind, the keys that only it reads.
+_OWN_KEYS = {"file": ("path", "weights"), "tabulated": ("names",), "metamodel": ("size", "variant", "seed")}
 
 
 def get_eos_set(job: Job) -> EOSSet:
     config = job.config.eos_set
-    if config.kind == "tabulated":
-        return job.cache.get("eos_set", "tabulated", tabulated_set, EOSSet.load)
+    require(config.kind in _OWN_KEYS, f"Unknown eos_set.kind {config.kind}; choose from {', '.join(_OWN_KEYS)}.")
+    for key in ("path", "weights", "names"):
+        require(
+            key in _OWN_KEYS[config.kind] or getattr(config, key) is None,
+            f"eos_set.{key} has no meaning for eos_set={config.name}. Did you mean eos_set=file or eos_set=tabulated?",
+        )
+    if config.kind == "metamodel":
+        return _metamodel_set(job)
+    constraints = [build_constraint(job, item) for item in (*config.constraints, *config.extra_constraints)]
+    return constrained(_file_set(job) if config.kind == "file" else _tabulated_set(job), constraints)
+
+
+def recipe(config: EOSSetConfig) -> dict[str, Any]:
+    """All that a drawn set depends on, apart from files."""
+    constraints = [given_keys(item) for item in (*config.constraints, *config.extra_constraints)]
+    return {"constraints": constraints, **{key: getattr(config, key) for key in _OWN_KEYS["metamodel"]}}
+
+
+def _cached(job: Job, key: object, compute: Callable[[], EOSSet]) -> EOSSet:
+    return job.cache.get("eos_set", key, compute, EOSSet.load)
+
+
+def _hashes_since(job: Job, before: set[str]) -> list[str]:
+    return [value for name, value in job.input_hashes.items() if name not in before]
+
+
+def _file_set(job: Job) -> EOSSet:
+    config = job.config.eos_set
     if not config.path:
         raise InputError("eos_set.path must name a file or a folder.")
-    return read_eos_set(job.input(config.path, "EOS set"), config.weights)
+    before = set(job.input_hashes)
+    path, weights = job.input(config.path, "EOS set"), config.weights
+    if weights:
+        places = (weights, str(path / weights), str(path.parent / weights))
+        found = next((place for place in places if (file := job.find(place)) and file.is_file()), None)
+        weights = str(job.input(found, "weights file")) if found else weights
+    if path.suffix.lower() == ".npz":
+        return read_eos_set(path, weights)
+    for suffix in (".nb", ".thermo") if path.suffix.lower() in (".nb", ".thermo") else ():
+        job.input(str(path.with_suffix(suffix)), "CompOSE file")
+    key = [path.name, config.weights, _hashes_since(job, before)]
+    eos_set = _cached(job, key, lambda: read_eos_set(path, weights))
+    if crusts := eos_set.diagnostics.get("crusts_added"):
+        log.info("%d table(s) of %s had no crust, and were given that of SLy.", crusts, path)
+    return eos_set
+
+
+def _tabulated_set(job: Job) -> EOSSet:
+    names = job.config.eos_set.names
+    require(names is None or names, "The EOS set is empty: eos_set.names lists no EOS.")
+
+    def solve() -> EOSSet:
+        from npexp.eos.sequences import DEFAULT_NAMES, tabulated_set
+
+        return tabulated_set(names or DEFAULT_NAMES)
+
+    return _cached(job, ["tabulated", names], solve)
+
+
+def _metamodel_set(job: Job) -> EOSSet:
+    config = job.config.eos_set
+    require(config.seed >= 0, "eos_set.seed must not be negative.")
+    listed = [*config.constraints, *config.extra_constraints]
+    if any(needs_download(job, item) for item in listed) and (shipped := _from_shipped_draws(job)):
+        return shipped
+    before = set(job.input_hashes)
+    constraints = [build_constraint(job, item) for item in listed]
+
+    def draw() -> EOSSet:
+        from npexp.eos.metamodel_sets import draw_metamodel_set
+
+        log.info("Drawing the EOS set %s.", config.name)
+        return draw_metamodel_set(constraints, config.size, config.variant, config.seed)
+
+    return _cached(job, [recipe(config), _hashes_since(job, before)], draw)
+
+
+def _from_shipped_draws(job: Job) -> EOSSet | None:
+    """The draws that ship with npexp, if they and any further constraints give the set that is asked for."""
+    config, wanted = job.config.eos_set, recipe(job.config.eos_set)
+    listed = [*config.constraints, *config.extra_constraints]
+    for resource in sorted(resources.files("npexp.eos").joinpath("draws").iterdir(), key=str):
+        path = Path(str(resource))
+        made = json.loads(str(storage.read_npz(path, "shipped file", only=[storage.HEADER])[storage.HEADER]))["recipe"]
+        count = len(made["constraints"])
+        if made | {"size": config.size} != wanted | {"constraints": wanted["constraints"][:count]}:
+            continue
+        from npexp.eos.metamodel_sets import in_variant, load_draws
+
+        further = in_variant([build_constraint(job, item) for item in listed[count:]], config.variant)
+        eos_set = constrained(_cached(job, storage.file_digest(path), lambda path=path: load_draws(path)), further)  # type: ignore[misc]
+        if round(eos_set.effective_size, 3) >= config.size:
+            return eos_set
+        log.warning(
+            "The shipped draws reach an effective size of %d, short of eos_set.size=%d, so the NICER samples are needed.",
+            eos_set.effective_size,
+            config.size,
+        )
+    return None

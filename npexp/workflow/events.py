@@ -23,7 +23,7 @@ def get_event(job: Job) -> Event:
     check_detectors(tuple(config.detectors))
     names = [(getattr(item, key), role) for item in config.detectors.values() for key, role in _FILE_ROLES.items()]
     files = {name: job.input(name, role) for name, role in names if name}
-    key = [asdict(config), list(config.detectors), [job.input_hashes[name] for name in files]]
+    key = [asdict(config), list(config.detectors), [job.input_hashes[str(path)] for path in files.values()]]
     return job.cache.get("event", key, lambda: _condition(config, files), Event.load)
 
 

@@ -32,17 +32,22 @@ class Job:
     def __post_init__(self) -> None:
         self.cache, self.tracker = Cache(self.outputs / "cache"), Tracker(self.outputs)
 
-    def input(self, name: str, role: str) -> Path:
-        """A file or folder, looked for as given and then in `data_dir`. Its hash is recorded."""
+    def find(self, name: str) -> Path | None:
+        """A file or folder, looked for as given and then in `data_dir`."""
         places = [Path(name).expanduser(), Path(self.config.data_dir).expanduser() / name]
-        path = next((place for place in places if place.exists()), None)
+        return next((place for place in places if name and place.exists()), None)
+
+    def input(self, name: str, role: str) -> Path:
+        """As `find`, for something that must be there. Its hash is recorded."""
+        path = self.find(name)
         if path is None:
             raise InputError(f"The {role} {name} does not exist (data_dir is {self.config.data_dir}).")
         if path.is_dir():
             files = sorted(file for file in path.rglob("*") if file.is_file())
-            self.input_hashes[name] = storage.digest({str(f.relative_to(path)): storage.file_digest(f) for f in files})
+            digest = storage.digest({str(file.relative_to(path)): storage.file_digest(file) for file in files})
         else:
-            self.input_hashes[name] = storage.file_digest(storage.existing_file(path, role))
+            digest = storage.file_digest(storage.existing_file(path, role))
+        self.input_hashes[str(path)] = digest
         return path
 
     def run(self, task: Callable[["Job"], Summary], identity: Summary) -> Summary:

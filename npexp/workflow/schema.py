@@ -36,11 +36,43 @@ class PopulationConfig:
 
 
 @dataclass
+class SamplesConfig:
+    path: str = ""
+    url: str | None = None
+    sha256: str | None = None
+
+
+@dataclass
+class ConstraintConfig:
+    kind: str | None = None
+    name: str | None = None
+    mass: float | None = None
+    error: float | None = None
+    minimum_mass: float | None = None
+    minimum: float | None = None
+    maximum: float | None = None
+    samples: list[SamplesConfig] | None = None
+    density: list[float] | None = None
+    low: list[float] | None = None
+    high: list[float] | None = None
+    low_file: str | None = None
+    high_file: str | None = None
+    density_range: list[float] | None = None
+    up_to_break: bool | None = None
+
+
+@dataclass
 class EOSSetConfig:
     name: str = _option_name("eos_set")
     kind: str = "file"
     path: str | None = None
     weights: str | None = None
+    names: list[str] | None = None
+    size: int = 5000
+    variant: str = "corrected"
+    seed: int = 0
+    constraints: list[ConstraintConfig] = field(default_factory=list)
+    extra_constraints: list[ConstraintConfig] = field(default_factory=list)
 
 
 @dataclass

@@ -6,10 +6,11 @@ from npexp.workflow.job import read_summaries
 from npexp.workflow.tracking import Tracker
 
 
-def finish_sweep(folder: Path, outputs: Path) -> None:
+def finish_sweep(folder: Path, outputs: Path) -> int:
+    """Returns the number of jobs that failed."""
     summaries = read_summaries(folder)
     if not summaries:
-        return
+        return 0
     from npexp.report.page import write_report  # pandas is not worth importing for a config error
     from npexp.report.terminal import sweep_table
 
@@ -20,3 +21,4 @@ def finish_sweep(folder: Path, outputs: Path) -> None:
     tracker.log_metrics(0, {"jobs": len(summaries), "failed_jobs": failures})
     tracker.finish(files, failed=failures > 0)
     print(f"\n{sweep_table(summaries)}\nTables and report.html are in {folder}")
+    return failures
