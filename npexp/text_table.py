@@ -69,11 +69,14 @@ def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
         for number, line in lines.items()
         if line.lstrip(' \t"')[0] not in _COMMENT_MARKS
     }
-    leading = [[float(found[0].lower().replace("d", "e")) for found in _NUMBER.finditer(content.pop(number).replace(",", " "))] for number in list(content)[:leading_rows]]
+    leading = [
+        [float(found[0].lower().replace("d", "e")) for found in _NUMBER.finditer(content.pop(number).replace(",", " "))]
+        for number in list(content)[:leading_rows]
+    ]
     require(all(leading), f"The {role} {path} should begin with a row of numbers.")
     require(content, f"The {role} {path} has no rows.")
-    last_rows = list(content.values())[-5:]
-    separator = _separator(last_rows[len(last_rows) // 2])
+    last_rows = list(content.values())[-9:]
+    separator = statistics.mode(_separator(line) for line in reversed(last_rows))
     width = statistics.mode(len(_split(line, separator)) for line in reversed(last_rows))
     start = next((number for number, line in content.items() if _is_row(_split(line, separator), width)), 0)
     require(start, f"The {role} {path} has no rows of numbers.")
@@ -86,7 +89,6 @@ def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
             sep=separator or r"\s+",
             header=None,
             skipinitialspace=True,
-            float_precision="round_trip",
             low_memory=False,
         ).set_axis(list(rows))
     except ValueError as error:

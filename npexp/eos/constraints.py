@@ -40,7 +40,10 @@ class PulsarMass:
     minimum_mass: float = 1.0
 
     def __post_init__(self) -> None:
-        require(self.error > 0 and self.mass > self.minimum_mass, f"{self.name}: needs error > 0 and mass > {self.minimum_mass}.")
+        require(
+            self.error > 0 and self.mass > self.minimum_mass,
+            f"{self.name}: needs error > 0 and mass > {self.minimum_mass}.",
+        )
 
     def ln_likelihood(self, eos_set: EOSSet) -> Array:
         m_tov = np.maximum(eos_set.m_tov, self.minimum_mass + 1e-9)
@@ -59,7 +62,9 @@ class MaximumMassBound:
     error: float = 0.0
 
     def __post_init__(self) -> None:
-        require(self.minimum < self.maximum and self.error >= 0, f"{self.name}: needs minimum < maximum and error >= 0.")
+        require(
+            self.minimum < self.maximum and self.error >= 0, f"{self.name}: needs minimum < maximum and error >= 0."
+        )
 
     def ln_likelihood(self, eos_set: EOSSet) -> Array:
         above, below = eos_set.m_tov - self.minimum, self.maximum - eos_set.m_tov
@@ -87,10 +92,13 @@ class PressureBand:
                 f"{self.name}: each edge needs two or more rows of positive pressure at rising densities.",
             )
         start, end = self._range
-        covered = max(self.low[0, 0], self.high[0, 0], NUMBER_DENSITIES[0]), min(self.low[-1, 0], self.high[-1, 0], NUMBER_DENSITIES[-1])
+        covered = (
+            max(self.low[0, 0], self.high[0, 0], NUMBER_DENSITIES[0]),
+            min(self.low[-1, 0], self.high[-1, 0], NUMBER_DENSITIES[-1]),
+        )
         require(
             covered[0] <= start < end <= covered[1],
-            f"{self.name}: density_range must lie within {covered[0]:g} to {covered[1]:g} fm⁻³, not {start:g} to {end:g}.",
+            f"{self.name}: density_range must lie within {covered[0]:g} to {covered[1]:g} fm⁻³.",
         )
         low, high = self._edges(np.linspace(start, end, _POINTS))
         require((low < high).all(), f"{self.name}: the low edge must lie below the high one at every density.")
@@ -105,7 +113,11 @@ class PressureBand:
     def ln_likelihood(self, eos_set: EOSSet) -> Array:
         require(eos_set.matter, f"{self.name} needs the pressure, but this EOS set holds only stars.")
         start, end = self._range
-        ends = np.clip(eos_set.labels["n_break"], start, end) if self.up_to_break and "n_break" in eos_set.labels else [end]
+        ends = (
+            np.clip(eos_set.labels["n_break"], start, end)
+            if self.up_to_break and "n_break" in eos_set.labels
+            else [end]
+        )
         density = np.linspace(start, ends, _POINTS, axis=1, dtype=float)
         pressure, (low, high) = eos_set.pressure_at(density), self._edges(density)
         outside = np.maximum(np.maximum(pressure - high, low - pressure), 0) / (high - low)
@@ -136,7 +148,9 @@ class MassRadiusSamples:
             weight = None if table.find("weight", "weights") is None else table.named("weight", "weights")
         weight = np.ones(len(mass)) if weight is None else weight
         require((weight >= 0).all() and weight.any(), f"{path}: weights must not be negative, nor all zero.")
-        require(effective_size(weight) >= 10 and np.ptp(mass) * np.ptp(radius) > 0, f"{path} has too few distinct samples.")
+        require(
+            effective_size(weight) >= 10 and np.ptp(mass) * np.ptp(radius) > 0, f"{path} has too few distinct samples."
+        )
         require(
             0.1 < np.median(mass) < 4 and 5 < np.median(radius) < 30,
             f"{path}: its median mass is {np.median(mass):.3g} and radius {np.median(radius):.3g}; give M☉ and km.",
@@ -205,7 +219,9 @@ def check_not_repeated(names: Sequence[str]) -> None:
 def unmet(constraints: Sequence[Constraint], best: Array, count: int) -> InputError:
     """`best` is each constraint's largest log likelihood."""
     names = [constraint.name for constraint, value in zip(constraints, best, strict=True) if value == -np.inf]
-    culprits = f"the constraint {', '.join(names)}" if names else f"all of {', '.join(c.name for c in constraints)} at once"
+    culprits = (
+        f"the constraint {', '.join(names)}" if names else f"all of {', '.join(c.name for c in constraints)} at once"
+    )
     return InputError(f"None of {count:,} EOSs meets {culprits}.")
 
 
@@ -225,6 +241,8 @@ def constrained(eos_set: EOSSet, constraints: Sequence[Constraint]) -> EOSSet:
     known = eos_set.diagnostics
     diagnostics = known | {
         "ln_evidence": known.get("ln_evidence", 0.0) + float(peak + np.log(weight.sum())),
-        "ln_evidence_error": float(np.hypot(known.get("ln_evidence_error", 0.0), np.linalg.norm(weight / weight.sum() - eos_set.weight))),
+        "ln_evidence_error": float(
+            np.hypot(known.get("ln_evidence_error", 0.0), np.linalg.norm(weight / weight.sum() - eos_set.weight))
+        ),
     }
     return replace(eos_set, weight=weight / weight.sum(), conditioned_on=names, diagnostics=diagnostics)

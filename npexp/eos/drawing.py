@@ -115,7 +115,7 @@ def _check_progress(constraints: Sequence[Constraint], best: Array, drawn: int, 
         raise unmet(constraints, best, drawn)
     if drawn * size > (reached + 3 * np.sqrt(reached)) * limit:
         raise InputError(
-            f"The constraints {', '.join(constraint.name for constraint in constraints)} leave an effective size of only "
-            f"{reached:.0f} from {drawn:,} EOSs, so {size:,} would take more than the limit of {limit:,} draws. "
-            "Check that they agree with each other, or lower eos_set.size."
+            f"The constraints {', '.join(constraint.name for constraint in constraints)} leave an effective "
+            f"size of only {reached:.0f} from {drawn:,} EOSs, so {size:,} would take more than the limit of "
+            f"{limit:,} draws. Check that they agree with each other, or lower eos_set.size."
         )

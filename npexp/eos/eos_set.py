@@ -94,7 +94,9 @@ class EOSSet:
 
     def pressure_at(self, number_density: Array | float) -> Array:
         """In MeV/fm³, for densities [EOS, point], [point] or one density. NaN outside a table."""
-        position = np.interp(np.log(number_density), np.log(NUMBER_DENSITIES), np.arange(len(NUMBER_DENSITIES)), np.nan, np.nan)
+        position = np.interp(
+            np.log(number_density), np.log(NUMBER_DENSITIES), np.arange(len(NUMBER_DENSITIES)), np.nan, np.nan
+        )
         left = np.clip(np.nan_to_num(np.atleast_2d(position)).astype(int), 0, len(NUMBER_DENSITIES) - 2)
         low, high = (np.take_along_axis(self.matter["pressure"], left + step, axis=1).astype(float) for step in (0, 1))
         pressure = low * (high / low) ** (position - left)
@@ -126,12 +128,16 @@ class EOSSet:
         def padded(name: str, values: Array) -> Array:
             if name != "branch" and not name.startswith("stars."):
                 return values
-            return np.pad(values, ((0, 0), (0, width - values.shape[1])), constant_values=-1 if name == "branch" else np.nan)
+            return np.pad(
+                values, ((0, 0), (0, width - values.shape[1])), constant_values=-1 if name == "branch" else np.nan
+            )
 
         shared = [name for name in parts[0] if all(name in part for part in parts)]
         arrays = {name: np.concatenate([padded(name, part[name]) for part in parts]) for name in shared}
         crusts = sum(int(np.sum(member.labels.get("crust_added", 0))) for member in sets)
-        return cls.unpack({"diagnostics": {"crusts_added": crusts}}, arrays | {"weight": arrays["weight"] / arrays["weight"].sum()})
+        return cls.unpack(
+            {"diagnostics": {"crusts_added": crusts}}, arrays | {"weight": arrays["weight"] / arrays["weight"].sum()}
+        )
 
     def packed(self) -> Columns:
         """Every array, under its name in the file."""
@@ -140,7 +146,9 @@ class EOSSet:
         return arrays | {"branch": self.branch, "weight": self.weight}
 
     def save(self, path: str | Path) -> None:
-        storage.save(path, FILE_KIND, {"conditioned_on": self.conditioned_on, "diagnostics": self.diagnostics}, self.packed())
+        storage.save(
+            path, FILE_KIND, {"conditioned_on": self.conditioned_on, "diagnostics": self.diagnostics}, self.packed()
+        )
 
     @classmethod
     def load(cls, path: str | Path) -> "EOSSet":

@@ -84,11 +84,17 @@ def _from_arrays(arrays: Columns, path: Path) -> EOSSet:
 def _npz_stars(arrays: Columns, path: Path) -> Columns:
     lower = {name.lower(): values for name, values in arrays.items() if values.dtype.kind in "fiu"}
     stars = {
-        ours: np.atleast_2d(lower[theirs]) for ours, aliases in _ARRAY_NAMES.items() for theirs in aliases if theirs in lower
+        ours: np.atleast_2d(lower[theirs])
+        for ours, aliases in _ARRAY_NAMES.items()
+        for theirs in aliases
+        if theirs in lower
     }
     require({"mass", "lambda"} <= set(stars), f"{path} needs arrays named mass and lambda; it has {list(arrays)}.")
     shapes = {values.shape for values in stars.values()}
-    require(len(shapes) == 1 and stars["mass"].ndim == 2, f"{path}: its arrays must share one shape [EOS, star], not {shapes}.")
+    require(
+        len(shapes) == 1 and stars["mass"].ndim == 2,
+        f"{path}: its arrays must share one shape [EOS, star], not {shapes}.",
+    )
     require(stars["mass"].size, f"The EOS set {path} is empty.")
     check_maximum_mass(str(path), np.median(np.fmax.reduce(stars["mass"], axis=1)))
     return stars

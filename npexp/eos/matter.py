@@ -43,7 +43,9 @@ class Matter:
         for label, values in (("pressure", pressure[rows]), ("energy density", energy_density[rows])):
             bad = ~(values >= np.maximum.accumulate(np.maximum(values, 0)) * (1 - _ROUNDING))
             if bad.any():
-                raise InputError(f"{name}, line {lines[rows][np.argmax(bad)]}: the {label} is negative or not monotonic.")
+                raise InputError(
+                    f"{name}, line {lines[rows][np.argmax(bad)]}: the {label} is negative or not monotonic."
+                )
         rows = rows[energy_density[rows] > 0]
         require(len(rows) >= 2 and pressure[rows[-1]] > 0, f"{name} has no rows with positive pressure and density.")
         p, e = np.maximum.accumulate(pressure[rows]), np.maximum.accumulate(energy_density[rows])

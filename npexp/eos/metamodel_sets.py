@@ -36,7 +36,9 @@ class _PaperPulsarMass:
 
 def in_variant(constraints: Sequence[Constraint], variant: str) -> list[Constraint]:
     require(variant in VARIANTS, f"Unknown eos_set.variant {variant}; choose {' or '.join(VARIANTS)}.")
-    return [_PaperPulsarMass(item) if variant == "paper" and isinstance(item, PulsarMass) else item for item in constraints]
+    return [
+        _PaperPulsarMass(item) if variant == "paper" and isinstance(item, PulsarMass) else item for item in constraints
+    ]
 
 
 def draw_metamodel_set(
@@ -57,7 +59,9 @@ def draw_metamodel_set(
 def save_draws(eos_set: EOSSet, path: Path, recipe: dict[str, Any]) -> None:
     """Parameters and weights alone, a twentieth of the set. `recipe` says how it was drawn, with its `variant`."""
     header = {"recipe": recipe, "conditioned_on": eos_set.conditioned_on, "diagnostics": eos_set.diagnostics}
-    storage.save(path, FILE_KIND, header, {name: eos_set.labels[name] for name in metamodel.PRIOR} | {"weight": eos_set.weight})
+    storage.save(
+        path, FILE_KIND, header, {name: eos_set.labels[name] for name in metamodel.PRIOR} | {"weight": eos_set.weight}
+    )
 
 
 def load_draws(path: Path) -> EOSSet:

@@ -59,7 +59,9 @@ def solve_tables(tables: Sequence[Matter]) -> EOSSet:
         "name": np.array([PurePath(table.name).name for table in tables]),
         "crust_added": np.array([table.crust_added for table in tables]),
     }
-    return EOSSet.from_sequences(stars, matter=matter, labels=labels, diagnostics={"crusts_added": int(labels["crust_added"].sum())})
+    return EOSSet.from_sequences(
+        stars, matter=matter, labels=labels, diagnostics={"crusts_added": int(labels["crust_added"].sum())}
+    )
 
 
 def _solve_batch(tables: Sequence[Matter]) -> tuple[Columns, Columns]:

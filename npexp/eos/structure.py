@@ -94,13 +94,23 @@ def _grid(
     anchor = jnp.argmax(energy_density >= jnp.minimum(units.NUCLEAR_DENSITY, energy_density[-1]))
     ln_scale = jnp.log(number_density[anchor]) - ln_number[anchor]
 
-    measure = jnp.log(table_h + _SOFT_ENTHALPY) + _DENSITY_WEIGHT * jnp.log(energy_density / units.PER_KM2 + _SOFT_ENERGY_DENSITY)
-    last = jnp.minimum(jnp.interp(_LAST_ENTHALPY, table_h, measure), jnp.interp(np.log(_LAST_ENERGY_DENSITY), ln_energy, measure))
+    measure = jnp.log(table_h + _SOFT_ENTHALPY) + _DENSITY_WEIGHT * jnp.log(
+        energy_density / units.PER_KM2 + _SOFT_ENERGY_DENSITY
+    )
+    last = jnp.minimum(
+        jnp.interp(_LAST_ENTHALPY, table_h, measure), jnp.interp(np.log(_LAST_ENERGY_DENSITY), ln_energy, measure)
+    )
     first = jnp.minimum(jnp.interp(_FIRST_ENTHALPY, table_h, measure), 0.4 * measure[0] + 0.6 * last)
-    outer = jnp.linspace(first, measure[0], stars // _STARS_PER_OUTER_STEP + 1)
-    low, fraction = _bracket(measure, jnp.concatenate([jnp.linspace(last, first, stars), outer[1:]]))
+    inner = jnp.linspace(last, first, stars)
+    # Below the lightest star the steps start no longer than those above it, and grow.
+    share = np.linspace(0, 1, stars // _STARS_PER_OUTER_STEP + 1)[1:]
+    even = jnp.minimum((last - first) / _STARS_PER_OUTER_STEP, first - measure[0])
+    outer = first - even * share - (first - measure[0] - even) * share**2
+    low, fraction = _bracket(measure, jnp.concatenate([inner, outer]))
     node_ln_pressure, node_ln_energy = (_between(values, low, fraction) for values in (ln_pressure, ln_energy))
-    h = table_h[low] + enthalpy_step(node_ln_pressure - ln_pressure[low], ln_ratio[low], node_ln_pressure - node_ln_energy)
+    h = table_h[low] + enthalpy_step(
+        node_ln_pressure - ln_pressure[low], ln_ratio[low], node_ln_pressure - node_ln_energy
+    )
     p, e = 4 * np.pi * jnp.exp(node_ln_pressure), 4 * np.pi * jnp.exp(node_ln_energy)
 
     width, heat = jnp.maximum(h[:-1] - h[1:], 0.0), p + e
@@ -147,7 +157,9 @@ def _integrate(cells: _Cell, centres: _Cell) -> _State:
         advanced = _runge_kutta(state, cell)
         restart = depth * _RESTART_STEP <= cell.width
         unsafe = jnp.where(cell.width > _SAFE_STEP * depth, jnp.nan, 0.0)
-        return tuple(jnp.where(restart, start, new + unsafe) for start, new in zip(near_centre, advanced, strict=True)), None
+        return tuple(
+            jnp.where(restart, start, new + unsafe) for start, new in zip(near_centre, advanced, strict=True)
+        ), None
 
     return jax.lax.scan(step, (jnp.zeros_like(centres.width),) * 5, cells)[0]
 
@@ -155,7 +167,9 @@ def _integrate(cells: _Cell, centres: _Cell) -> _State:
 def _from_centre(depth: JaxArray, cell: _Cell) -> _State:
     """The series about the centre, to the outer node of a star's first cell, with ε linear in h."""
     outer, pressure = cell.outer, cell.inner.pressure
-    drop, rest_mass_drop = ((a + 4 * b - 5 * c) / 3 for a, b, c in list(zip(cell.inner, cell.middle, outer, strict=True))[1:])
+    drop, rest_mass_drop = (
+        (a + 4 * b - 5 * c) / 3 for a, b, c in list(zip(cell.inner, cell.middle, outer, strict=True))[1:]
+    )
     energy = outer.energy + drop
     gravity = energy + 3 * pressure
     per_depth = 6 / gravity * (1 - ((energy - 3 * pressure) * cell.width - 0.6 * drop) / (2 * gravity))

@@ -35,6 +35,8 @@ def summarise(eos_set: EOSSet) -> dict[str, Any]:
         "several_branches_weight": float(eos_set.weight[eos_set.branch.max(axis=1) > 0].sum()),
         **eos_set.diagnostics,
         "parameters": {
-            name: credible_interval(found[name][rows], eos_set.weight[rows]) for name, rows in known.items() if rows.any()
+            name: credible_interval(found[name][rows], eos_set.weight[rows])
+            for name, rows in known.items()
+            if rows.any()
         },
     }

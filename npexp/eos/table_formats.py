@@ -91,7 +91,10 @@ def _polytropes(table: TextTable) -> list[Matter]:
     columns = np.column_stack([table.named(name) for name in ("log10_p1", "gamma1", "gamma2", "gamma3")])
     position = table.find("name")
     names = table.cells.index if position is None else table.cells.iloc[:, position]
-    return [piecewise_polytrope(f"{table.path}/{name}", row[0], tuple(row[1:])) for name, row in zip(names, columns, strict=True)]
+    return [
+        piecewise_polytrope(f"{table.path}/{name}", row[0], tuple(row[1:]))
+        for name, row in zip(names, columns, strict=True)
+    ]
 
 
 def _compose(path: Path) -> Matter:
@@ -101,7 +104,9 @@ def _compose(path: Path) -> Matter:
     require(thermo.width >= 10 and len(grid) > 2, f"{thermo.path} or its eos.nb is not in CompOSE's layout.")
     index = (thermo.numbers(1) - grid[0]).astype(int)
     thermo.require_rows((index >= 0) & (index < len(grid) - 2), "its density index is not in eos.nb")
-    require(len(set(index)) == len(index), f"{thermo.path} has several temperatures or compositions; give a cold table.")
+    require(
+        len(set(index)) == len(index), f"{thermo.path} has several temperatures or compositions; give a cold table."
+    )
     density, neutron_mass = grid[2:][index], thermo.leading_numbers[0][0]
     energy = density * neutron_mass * (1 + thermo.numbers(9))
     return Matter.checked(str(thermo.path), density * thermo.numbers(3), energy, density, thermo.cells.index.to_numpy())

@@ -37,6 +37,9 @@ def _generator_settings(event: Event) -> dict[str, Any]:
             "waveform_approximant": waveform.approximant,
             "reference_frequency": waveform.reference_frequency,
             "minimum_frequency": event.segment.frequencies[0],
+            # On an even grid LAL interpolates the precession angles, to about 1e-3 rad, unless these are zero.
+            "PhenomXHMThresholdMband": 0.0,
+            "PhenomXPHMThresholdMband": 0.0,
         },
     }
 

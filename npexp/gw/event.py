@@ -14,7 +14,7 @@ from npexp.errors import require
 FILE_KIND = "event"
 DETECTORS = ("H1", "L1", "V1", "K1")
 MAXIMUM_DURATION = 1024.0
-MAXIMUM_FREQUENCY = 8192.0
+MINIMUM_FREQUENCY, MAXIMUM_FREQUENCY = 3.0, 8192.0
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,11 @@ class Segment:
         require(0 < self.duration <= MAXIMUM_DURATION, f"event.duration must lie in (0, {MAXIMUM_DURATION:g}] s.")
         require(self.duration * 8 % 1 == 0, "event.duration must be a multiple of 1/8 s.")
         require(
-            0 < self.minimum_frequency < self.maximum_frequency <= MAXIMUM_FREQUENCY and len(self.frequencies) >= 32,
-            f"The band {self.minimum_frequency:g} to {self.maximum_frequency:g} Hz must be positive, hold at least "
-            f"32 frequency bins and end by {MAXIMUM_FREQUENCY:g} Hz: check event.minimum_frequency and "
-            "event.maximum_frequency.",
+            MINIMUM_FREQUENCY <= self.minimum_frequency < self.maximum_frequency <= MAXIMUM_FREQUENCY
+            and len(self.frequencies) >= 32,
+            f"The band {self.minimum_frequency:g} to {self.maximum_frequency:g} Hz must hold at least "
+            f"32 frequency bins, between {MINIMUM_FREQUENCY:g} and {MAXIMUM_FREQUENCY:g} Hz: check "
+            "event.minimum_frequency and event.maximum_frequency.",
         )
         require(0 <= 2 * self.tukey_roll_off <= self.duration, "event.tukey_roll_off must fit twice in the segment.")
 

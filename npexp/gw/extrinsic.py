@@ -76,7 +76,7 @@ def marginalise(
     turn = complex(math.cos(2 * math.pi / _POLARISATIONS), math.sin(2 * math.pi / _POLARISATIONS))
     for i in range(count):
         result[i, 0] = -np.inf
-        if not norms[i, 0, 0] + norms[i, 2, 0] > 0:
+        if not norms[i, 0, 0] + norms[i, 2, 0] > -np.inf:
             continue
         sum_psi, sum_time = np.isnan(given[i, 3]), np.isnan(given[i, 4])
         angles = _POLARISATIONS if sum_psi else 1
@@ -150,7 +150,7 @@ def _uniform(shifts: Array, draw: int, dimension: int) -> float:
 @_compile
 def _arrival_table(series: Array, norms: Array, detector: int, table: Array) -> None:
     """A distribution function over the series' samples that follows exp(SNR²/2), a little widened."""
-    samples, scale = len(table) - 1, 0.42 / (norms[0, detector] + norms[2, detector])
+    samples, scale = len(table) - 1, 0.42 / max(norms[0, detector] + norms[2, detector], 1e-30)
     plus, cross, peak = series[0, detector], series[1, detector], 0.0
     for t in range(samples):
         table[t + 1] = scale * (plus[t].real ** 2 + plus[t].imag ** 2 + cross[t].real ** 2 + cross[t].imag ** 2)

@@ -76,7 +76,9 @@ class FastLikelihood:
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(random), _CHUNK)]
         if self.workers == 1:
             return self._evaluate(parameters, random, chunks)
-        shares = [chunks[i * len(chunks) // self.workers : (i + 1) * len(chunks) // self.workers] for i in range(self.workers)]
+        shares = [
+            chunks[i * len(chunks) // self.workers : (i + 1) * len(chunks) // self.workers] for i in range(self.workers)
+        ]
         jobs = (delayed(self._evaluate_alone)(parameters, random, share) for share in shares if share)
         return concatenate(Parallel(self.workers, max_nbytes=None)(jobs))
 
@@ -96,7 +98,9 @@ class FastLikelihood:
         sidereal_time = lal.GreenwichMeanSiderealTime(trigger)
         given = np.column_stack([_direction(ra - sidereal_time, dec), psi, time - trigger])
         prior = self.time_prior
-        times = Times(self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density)
+        times = Times(
+            self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density
+        )
         draws = self.draws if np.isnan(given[0]).any() else 1
         sums = marginalise(series, norms, lags, given, random, self.network, times, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
@@ -111,9 +115,13 @@ class FastLikelihood:
         if sum_phase:
             # The waveform depends on the phase through exp(2iφ) alone, so 2φ follows a von Mises law.
             rng = np.random.default_rng(int(random[0, -1] * 2**53))
-            drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (random[:, -1] > 0.5)
+            drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (
+                random[:, -1] > 0.5
+            )
             overlap *= np.exp(2j * drawn["phase"])
-        peaks = np.square(np.abs(series[..., ::4])).sum(axis=1).max(axis=-1) / (norms[:, 0] + norms[:, 2])
+        peaks = np.square(np.abs(series[..., ::4])).sum(axis=1).max(axis=-1) / np.maximum(
+            norms[:, 0] + norms[:, 2], 1e-30
+        )
         return {
             **{name: values for name, values in drawn.items() if name not in parameters},
             "ln_marginal": out["ln_marginal"],
@@ -149,7 +157,9 @@ def _arrivals(window: tuple[float, float]) -> tuple[float, float]:
 
 
 def _direction(longitude: Array, latitude: Array) -> Array:
-    return np.column_stack([np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)])
+    return np.column_stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )
 
 
 def _network(event: Event, loudness: Array) -> Network:

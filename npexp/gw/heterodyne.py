@@ -75,7 +75,17 @@ class Heterodyne:
         linear = to_nodes(_correlate(basis, filtered, frequencies, grid)).astype(np.complex64, order="C")
         quadratic = to_nodes(basis.T @ power.T + 0j).real
         lag_weights = _lag_weights(frequencies, power.sum(axis=0), index)
-        return cls(waveform, frequencies[index], template[index], linear, quadratic, lag_weights, accuracy.largest_lag, grid[0], 1 / rate)
+        return cls(
+            waveform,
+            frequencies[index],
+            template[index],
+            linear,
+            quadratic,
+            lag_weights,
+            accuracy.largest_lag,
+            grid[0],
+            1 / rate,
+        )
 
     def narrowed(self, times: tuple[float, float]) -> "Heterodyne":
         start, end = ((np.array(times) - self.first_time) / self.time_step).astype(int)

@@ -7,7 +7,7 @@ import numpy as np
 from npexp.errors import require
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.event import Event
-from npexp.gw.waveform import PARAMETERS
+from npexp.gw.waveform import PARAMETERS, starts_before_merger
 
 INJECTION_PARAMETERS = (*PARAMETERS, "ra", "dec", "psi", "geocent_time")
 
@@ -24,5 +24,10 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
         and parameters["luminosity_distance"] > 0
         and all(0 <= parameters[f"a_{body}"] < 1 and parameters[f"lambda_{body}"] >= 0 for body in (1, 2)),
         "event.injection needs mass_1 >= mass_2 > 0, a positive distance, spins in [0, 1) and no negative Λ.",
+    )
+    binary = {name: np.array([value]) for name, value in parameters.items()}
+    require(
+        starts_before_merger(binary, event.segment.minimum_frequency)[0],
+        "The injection merges before it reaches the band.",
     )
     return replace(event, strain=event.strain + exact_signal(event, parameters))

@@ -1,5 +1,6 @@
 """LAL waveforms at chosen frequencies."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 
 import lal
@@ -14,6 +15,7 @@ PARAMETERS = (
     "mass_1", "mass_2", "lambda_1", "lambda_2", "luminosity_distance", "phase",
     "theta_jn", "phi_jl", "tilt_1", "tilt_2", "phi_12", "a_1", "a_2",
 )  # fmt: skip
+_LOWEST_FREQUENCY = 2.0
 
 
 @dataclass(frozen=True)
@@ -31,16 +33,18 @@ class Waveform:
 
     def polarisations(self, parameters: Columns, frequencies: Array) -> Array:
         """[binary, plus or cross, frequency] for detector-frame masses. NaN where LAL has no waveform."""
-        count = len(frequencies)
-        sequence = lal.CreateREAL8Vector(count + int(frequencies[-1] < self.top_frequency))
-        sequence.data = np.r_[frequencies, self.top_frequency][: sequence.length]
+        kept = slice(1, len(frequencies) + 1)
+        padded = np.unique(np.r_[_LOWEST_FREQUENCY, frequencies, self.top_frequency])
+        sequence = lal.CreateREAL8Vector(len(padded))
+        sequence.data = padded
         approximant = lalsimulation.GetApproximantFromString(self.approximant)
-        rows = np.column_stack([parameters[name] for name in PARAMETERS]).tolist()
-        result = np.empty((len(rows), 2, count), complex)
-        for i, (mass_1, mass_2, lambda_1, lambda_2, distance, phase, *angles_and_spins) in enumerate(rows):
+        rows = np.column_stack([parameters[name] for name in PARAMETERS])
+        result = np.full((len(rows), 2, len(frequencies)), np.nan, complex)
+        for i in np.flatnonzero(starts_before_merger(parameters, _LOWEST_FREQUENCY)):
+            mass_1, mass_2, lambda_1, lambda_2, distance, phase, *angles_and_spins = rows[i].tolist()
             masses = (mass_1 * lal.MSUN_SI, mass_2 * lal.MSUN_SI)
             options = lal.CreateDict()  # LAL writes into it, so it cannot serve twice
-            try:
+            with suppress(RuntimeError):
                 lalsimulation.SimInspiralWaveformParamsInsertTidalLambda1(options, lambda_1)
                 lalsimulation.SimInspiralWaveformParamsInsertTidalLambda2(options, lambda_2)
                 inclination, *spins = lalsimulation.SimInspiralTransformPrecessingNewInitialConditions(
@@ -50,7 +54,20 @@ class Waveform:
                     phase, *masses, *spins, self.reference_frequency, distance * 1e6 * lal.PC_SI, inclination,
                     options, approximant, sequence,
                 )  # fmt: skip
-                result[i, 0], result[i, 1] = plus.data.data[:count], cross.data.data[:count]
-            except RuntimeError:
-                result[i] = np.nan
+                result[i, 0], result[i, 1] = plus.data.data[kept], cross.data.data[kept]
         return result
+
+
+def starts_before_merger(parameters: Columns, frequency: float) -> Array:
+    """LAL's NRTidalv3 crashes the process if its first frequency is above 0.9 of the merger's."""
+    mass_1, mass_2 = parameters["mass_1"], parameters["mass_2"]
+    spins = (parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"]) for body in (1, 2))
+    rows = np.column_stack([mass_1 + mass_2, parameters["lambda_1"], parameters["lambda_2"], mass_1 / mass_2, *spins])
+    return np.array([_merger_frequency(*binary) for binary in rows.tolist()]) * 0.8 > frequency
+
+
+def _merger_frequency(*binary: float) -> float:
+    try:
+        return float(lalsimulation.SimNRTunedTidesMergerFrequency_v3(*binary))
+    except RuntimeError:
+        return np.nan

@@ -40,7 +40,11 @@ def summed_parameters(common: CommonPriors) -> list[str]:
     summed = [name for name in ("psi", "phase") if common.is_isotropic(name)]
     if common.priors["geocent_time"].is_fixed:
         return summed
-    return [*summed, "geocent_time", *(["ra", "dec"] if common.is_isotropic("ra") and common.is_isotropic("dec") else [])]
+    return [
+        *summed,
+        "geocent_time",
+        *(["ra", "dec"] if common.is_isotropic("ra") and common.is_isotropic("dec") else []),
+    ]
 
 
 def time_prior(common: CommonPriors, event: Event) -> TimePrior:
@@ -84,9 +88,7 @@ class Adaptation:
         self._ln_mixture = np.empty(0)
         self.bar = progress_bar(title, "waveforms")
         binaries = select(self._allowed_draws(proposal, _HETERODYNE_DRAWS)[2], slice(_HETERODYNE_DRAWS))
-        self.likelihood = FastLikelihood.around(
-            event, binaries, time_prior(self.space.common, event), SEARCH, workers
-        )
+        self.likelihood = FastLikelihood.around(event, binaries, time_prior(self.space.common, event), SEARCH, workers)
 
     @property
     def ln_weight(self) -> Array:

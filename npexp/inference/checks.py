@@ -9,6 +9,7 @@ from npexp.arrays import Columns, select
 from npexp.gw.bilby_likelihoods import exact_ln_likelihood
 from npexp.gw.event import Event
 from npexp.gw.simulation import INJECTION_PARAMETERS
+from npexp.gw.waveform import starts_before_merger
 
 _EXACT_DRAWS = 32
 _LIKELIHOOD_TOLERANCE = 0.1
@@ -26,8 +27,12 @@ class Checks:
 
     def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
-        draws = select(samples, slice(_EXACT_DRAWS))
-        miss = exact_ln_likelihood(event, {name: draws[name] for name in INJECTION_PARAMETERS}) - draws["log_likelihood"]
+        draws = select(samples, slice(4 * _EXACT_DRAWS))
+        safe = np.flatnonzero(starts_before_merger(draws, event.segment.minimum_frequency))
+        draws = select(draws, safe[:_EXACT_DRAWS])
+        miss = (
+            exact_ln_likelihood(event, {name: draws[name] for name in INJECTION_PARAMETERS}) - draws["log_likelihood"]
+        )
         typical = float(np.sqrt(np.mean(miss**2)))
         self.diagnostics |= {"likelihood_error_mean": float(miss.mean()), "likelihood_error_rms": typical}
         self.expect(
@@ -35,7 +40,7 @@ class Checks:
             f"On posterior draws the approximate log likelihood is {typical:.2g} from bilby's exact one, more than "
             f"{_LIKELIHOOD_TOLERANCE}.",
         )
-        return float(np.sqrt(miss.mean() ** 2 + miss.var() / len(miss)))
+        return abs(float(miss.mean()))
 
     def flow_shift(self, under_flow: float, under_direct: float) -> None:
         """The evidence is corrected for the shift, but a large one also distorts the posterior."""

@@ -22,7 +22,15 @@ _PAIRED_SHARE = 0.15
 _FEWEST_PAIRED_SHARE = 0.01
 _LARGEST_BATCH = 50_000
 _TIME_EDGE = 0.002
-_KEY_PARAMETERS = ("mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance")
+_KEY_PARAMETERS = (
+    "mass_1_source",
+    "mass_2_source",
+    "mass_ratio",
+    "chi_eff",
+    "lambda_2",
+    "lambda_tilde",
+    "luminosity_distance",
+)
 # Twice a Gaussian's: with 3,000 effective samples, quantiles are good to 2.4% of the 90% width.
 _INTERVAL_ERROR_AT_UNIT_SIZE = 1.3
 _MOST_CALLS_PER_SAMPLE = 45
@@ -57,7 +65,9 @@ def run_fast(
                 run.sharpen()
                 return _measure(run, direct, settings)
     except NoSupportFound:
-        return Result("unconverged", "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
+        return Result(
+            "unconverged", "The hypothesis reaches the chirp-mass window so barely that no draw landed in it."
+        )
 
 
 def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Result:
@@ -97,15 +107,16 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     checks = Checks()
     checks.expect(
         shortfall <= 1,
-        f"After {run.calls} waveforms the error of ln B is {error:.2g} and the effective sample size {samples_found:.0f}; "
-        f"{settings.target_error:g} and {settings.effective_samples} were asked for. The hypothesis may not fit the "
-        "signal; if it should, raise sampler.max_calls.",
+        f"After {run.calls} waveforms the error of ln B is {error:.2g} and the effective sample size "
+        f"{samples_found:.0f}; {settings.target_error:g} and {settings.effective_samples} were asked for. The "
+        "hypothesis may not fit the signal; if it should, raise sampler.max_calls.",
     )
     columns = concatenate(batches)
     posterior = Posterior.of({name: columns[name] for name in SAMPLED if name in columns}, weight, run.rng)
     _check_time_window(checks, run, columns["lagged_time"], normalised(columns["ln_weight"]))
     checks.expect(
-        run.failed_waveforms <= 1e-3 * run.calls, f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries."
+        run.failed_waveforms <= 1e-3 * run.calls,
+        f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries.",
     )
     likelihood_error = checks.against_exact_likelihood(run.likelihood.event, posterior.samples)
     if direct:
@@ -127,7 +138,9 @@ def _interval_shortfall(columns: Columns, calls: int, settings: FastSettings) ->
     derived = with_derived(columns)
     error = max(interval_error(derived[name], columns["weight"]) for name in _KEY_PARAMETERS)
     equivalent_size = _INTERVAL_ERROR_AT_UNIT_SIZE**2 / max(error, 1e-9) ** 2
-    return min(settings.effective_samples / equivalent_size, _MOST_CALLS_PER_SAMPLE * settings.effective_samples / calls)
+    return min(
+        settings.effective_samples / equivalent_size, _MOST_CALLS_PER_SAMPLE * settings.effective_samples / calls
+    )
 
 
 def _direct_terms(run: Adaptation, direct: Space, batch: Batch, ln_scale: float, share: float) -> Array:

@@ -48,7 +48,9 @@ class BilbySettings:
             raise InputError(f"bilby cannot run the sampler {self.name}: {error}") from error
         known = {*blank.default_kwargs, *inspect.signature(sampler).parameters, "nlive"}
         require(set(self.options) <= known, f"{self.name} has no option {sorted(set(self.options) - known)}.")
-        require(self.options.get("nlive", _FEWEST_LIVE) >= _FEWEST_LIVE, f"sampler.nlive must be at least {_FEWEST_LIVE}.")
+        require(
+            self.options.get("nlive", _FEWEST_LIVE) >= _FEWEST_LIVE, f"sampler.nlive must be at least {_FEWEST_LIVE}."
+        )
 
 
 class UnitLikelihood(bilby.Likelihood):
@@ -151,12 +153,21 @@ def _run_sampler(likelihood: UnitLikelihood, settings: BilbySettings, rng: np.ra
     seed = int(rng.integers(2**31))
     bilby.core.utils.random.seed(seed)
     if workers > 1:
-        multiprocessing.set_start_method("spawn", force=True)  # bilby's pool would fork, which hangs after torch has run
+        multiprocessing.set_start_method(
+            "spawn", force=True
+        )  # bilby's pool would fork, which hangs after torch has run
     # A fresh folder, since bilby returns any earlier result that has the same folder and label.
     with tempfile.TemporaryDirectory() as folder:
         options = {"sampling_seed": seed, **defaults, **copy.deepcopy(settings.options)}
         return bilby.run_sampler(
-            likelihood, priors, sampler=settings.name, outdir=folder, save=False, use_ratio=False, npool=workers, **options
+            likelihood,
+            priors,
+            sampler=settings.name,
+            outdir=folder,
+            save=False,
+            use_ratio=False,
+            npool=workers,
+            **options,
         )
 
 

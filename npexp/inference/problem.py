@@ -28,7 +28,9 @@ class Problem:
             f"The prior on geocent_time, GPS {start:.3f} to {end:.3f}, reaches outside the untapered part of the "
             f"segment, GPS {first:.3f} to {last:.3f}.",
         )
-        require(end - start <= _LONGEST_TIME_PRIOR, f"The prior on geocent_time may span at most {_LONGEST_TIME_PRIOR:g} s.")
+        require(
+            end - start <= _LONGEST_TIME_PRIOR, f"The prior on geocent_time may span at most {_LONGEST_TIME_PRIOR:g} s."
+        )
 
     @cached_property
     def box(self) -> Box | None:

@@ -50,7 +50,9 @@ class Proposal:
         covariance += np.diag(np.diag(covariance) * 2 / size + 1e-14 + 0.3 * np.exp(-size / space.dimensions))
         factor = np.linalg.cholesky(covariance)
         components = int(np.clip(size // _SIZE_PER_COMPONENT, 1, _MOST_COMPONENTS))
-        shares, means, covariances = _gaussian_mixture((sheared - mean) @ np.linalg.inv(factor).T, weight, components, rng)
+        shares, means, covariances = _gaussian_mixture(
+            (sheared - mean) @ np.linalg.inv(factor).T, weight, components, rng
+        )
         # Along the degeneracies a long, low tail is easily missed, so one component follows them as the prior does.
         across = np.isin(np.arange(space.dimensions), list(slopes))
         ridge = np.diag(np.where(across, _WIDE_SCALE * np.sqrt(np.diag(covariance)), 1.0))
@@ -118,7 +120,9 @@ def _gaussian_mixture(
         shares = membership.sum(axis=1)
         membership /= shares[:, None]
         means = membership @ points
-        covariances = np.array([(points.T * own) @ points for own in membership]) - means[:, :, None] * means[:, None, :]
+        covariances = (
+            np.array([(points.T * own) @ points for own in membership]) - means[:, :, None] * means[:, None, :]
+        )
         shrinkage = (len(identity) / (len(identity) + 1 / np.square(membership).sum(axis=1)))[:, None, None]
         covariances = (1 - shrinkage) * covariances + shrinkage * identity
     return shares / shares.sum(), means, covariances

@@ -26,7 +26,9 @@ class Posterior:
     def of(cls, points: Columns, weight: Array, rng: np.random.Generator) -> "Posterior":
         points, weight = with_derived(select(points, weight > 0)), weight[weight > 0]
         size = effective_size(weight)
-        intervals = {name: credible_interval(values, weight) for name, values in points.items() if name not in _NOT_PARAMETERS}
+        intervals = {
+            name: credible_interval(values, weight) for name, values in points.items() if name not in _NOT_PARAMETERS
+        }
         return cls(select(points, resample(weight, max(FEWEST_SAMPLES, int(size)), rng)), intervals, size)
 
 

@@ -81,7 +81,9 @@ class Space:
             if size in unit and tilt in unit and size in wanted:
                 unit[size], unit[tilt] = _along_aligned_spin(unit[size], unit[tilt])
         return {
-            name: self.common.priors[name].rescale(unit[name]) if name in unit else np.full(len(points), self._fixed[name])
+            name: self.common.priors[name].rescale(unit[name])
+            if name in unit
+            else np.full(len(points), self._fixed[name])
             for name in wanted
         }
 

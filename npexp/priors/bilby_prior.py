@@ -86,7 +86,9 @@ class NeuralPriorDict(PriorDict):
             return sample
         fixed = {key: self[key].peak for key in self.fixed_keys}
         converted = bilby.gw.conversion.convert_to_lal_binary_neutron_star_parameters(fixed | dict(sample))[0]
-        converted = bilby.gw.conversion.generate_tidal_parameters(bilby.gw.conversion.generate_mass_parameters(converted))
+        converted = bilby.gw.conversion.generate_tidal_parameters(
+            bilby.gw.conversion.generate_mass_parameters(converted)
+        )
         unknown = set(self.constraint_keys) - set(converted)
         require(not unknown, f"Constraints on {sorted(unknown)} need a conversion_function that computes them.")
         return {**sample, **converted}

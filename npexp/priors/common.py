@@ -91,7 +91,9 @@ def _make_prior(name: str, text: str) -> Any:
     value = json.loads(text)
     if isinstance(value, list):
         require(
-            len(value) == 2 and all(isinstance(end, int | float) for end in value) and lowest <= value[0] < value[1] <= highest,
+            len(value) == 2
+            and all(isinstance(end, int | float) for end in value)
+            and lowest <= value[0] < value[1] <= highest,
             f"The prior on {name} must be [low, high] with {lowest:g} <= low < high <= {highest:g}, not {text}.",
         )
         periodic = name in _PERIODIC and value == list(default_limits)
@@ -100,7 +102,10 @@ def _make_prior(name: str, text: str) -> Any:
         arguments = value
         family = str(arguments.pop("distribution", None))
     else:
-        require(isinstance(value, int | float), f"The prior on {name} must be a number, [low, high] or a mapping, not {text}.")
+        require(
+            isinstance(value, int | float),
+            f"The prior on {name} must be a number, [low, high] or a mapping, not {text}.",
+        )
         family, arguments = "DeltaFunction", {"peak": float(value)}
     distribution: Any = getattr(bilby.core.prior, family, None) or getattr(bilby.gw.prior, family, None)
     require(

@@ -84,6 +84,7 @@ class FlowPrior(InformedPrior):
             "weight": self.masses.weight,
             "tide_trend": self.tide_coordinates.trend,
             "tide_scale": self.tide_coordinates.scale,
+            "tide_squeeze": np.array(self.tide_coordinates.squeeze),
             "mass_mean": self.mass_coordinates.mean,
             "mass_scale": self.mass_coordinates.scale,
             **{f"network.{name}": values.numpy() for name, values in self.network.state_dict().items()},
@@ -145,7 +146,7 @@ def load_flow(path: str | Path) -> FlowPrior:
     flow = flow_class(settings)(
         masses,
         settings,
-        TideCoordinates(masses.bounds, arrays["tide_trend"], arrays["tide_scale"]),
+        TideCoordinates(masses.bounds, arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"])),
         MassCoordinates(masses.bounds, arrays["mass_mean"], arrays["mass_scale"]),
     )
     flow.network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in flow.network.state_dict()})

@@ -9,7 +9,8 @@ from npexp.arrays import Array, Columns
 from npexp.priors.binary import lambda_tilde, tidal_weights
 from npexp.priors.prior import MassBounds
 
-_SQUEEZE = 3.0
+_SQUEEZES = np.geomspace(4, 0.4, 20)
+_REACH = 4.5  # just inside the flows' splines
 
 
 def mass_context(mass_1: Array, mass_2: Array, bounds: MassBounds) -> Array:
@@ -24,12 +25,13 @@ class TideCoordinates:
 
     With a black hole there is one coordinate, ln Λ2. Two neutron stars have ln Λ̃ and the slope
     ln(Λ2/Λ1) / ln(m1/m2), which varies little and makes Λ2 → Λ1 as q → 1. Twin stars give it a negative
-    sign or far outliers, so it passes through asinh.
+    sign or far outliers, so it passes through asinh, and its residual through `squeeze` × asinh(residual/`squeeze`).
     """
 
     bounds: MassBounds
     trend: Array
     scale: Array
+    squeeze: float
 
     @classmethod
     def fit(cls, draws: Columns, bounds: MassBounds, dimensions: int) -> "TideCoordinates":
@@ -37,7 +39,11 @@ class TideCoordinates:
         raw = _raw(mass_1, mass_2, draws["lambda_1"], draws["lambda_2"], dimensions)[0]
         basis = _cubic_basis(mass_context(mass_1, mass_2, bounds))
         trend = np.linalg.lstsq(basis, raw, rcond=1e-6)[0]
-        return cls(bounds, trend, np.maximum(np.quantile(np.abs(raw - basis @ trend), 0.68, axis=0), 0.02))
+        residual = np.abs(raw - basis @ trend)
+        scale = np.maximum(np.quantile(residual, 0.68, axis=0), 0.02)
+        outlier = np.quantile(residual[:, -1], 1 - 3e-4) / scale[-1]
+        squeeze = next((value for value in _SQUEEZES if value * np.arcsinh(outlier / value) < _REACH), _SQUEEZES[-1])
+        return cls(bounds, trend, scale, float(squeeze))
 
     @property
     def dimensions(self) -> int:
@@ -47,12 +53,12 @@ class TideCoordinates:
         """Coordinates, and the log Jacobian from the tides to them."""
         raw, ln_jacobian = _raw(mass_1, mass_2, lambda_1, lambda_2, self.dimensions)
         scaled = (raw - self._trend_at(mass_1, mass_2)) / self.scale
-        ln_jacobian -= np.log(self.scale).sum() + np.log1p((scaled[:, 1:] / _SQUEEZE) ** 2).sum(axis=1) / 2
-        scaled[:, 1:] = _SQUEEZE * np.arcsinh(scaled[:, 1:] / _SQUEEZE)
+        ln_jacobian -= np.log(self.scale).sum() + np.log1p((scaled[:, 1:] / self.squeeze) ** 2).sum(axis=1) / 2
+        scaled[:, 1:] = self.squeeze * np.arcsinh(scaled[:, 1:] / self.squeeze)
         return scaled, ln_jacobian
 
     def inverse(self, mass_1: Array, mass_2: Array, coordinates: Array) -> Columns:
-        scaled = np.column_stack([coordinates[:, :1], _SQUEEZE * np.sinh(coordinates[:, 1:] / _SQUEEZE)])
+        scaled = np.column_stack([coordinates[:, :1], self.squeeze * np.sinh(coordinates[:, 1:] / self.squeeze)])
         raw = scaled * self.scale + self._trend_at(mass_1, mass_2)
         if self.dimensions == 1:
             return {"lambda_1": np.zeros_like(mass_1), "lambda_2": np.exp(raw[:, 0])}

@@ -38,20 +38,46 @@ def plot_eos_set(eos_set: EOSSet, folder: Path) -> None:
             np.insert(np.column_stack(pair), at, np.nan, axis=0)
             for *pair, at in zip(curves.stars["mass"], curves.stars[quantity], breaks, strict=True)
         ]
-        values = np.column_stack([draws.at_mass(quantity, mass, branch_choice=rng.random(len(rows))) for mass in masses])
-        limits = (0.85 * np.nanquantile(values, 0.005), 1.1 * np.nanquantile(values, 0.995)) if quantity == "radius" else (1, 3e4)
-        settings = {"xlabel": _MASS, "ylabel": label, "xlim": (0.8, top), "yscale": "log" if quantity == "lambda" else "linear", "ylim": limits}
+        values = np.column_stack(
+            [draws.at_mass(quantity, mass, branch_choice=rng.random(len(rows))) for mass in masses]
+        )
+        limits = (
+            (0.85 * np.nanquantile(values, 0.005), 1.1 * np.nanquantile(values, 0.995))
+            if quantity == "radius"
+            else (1, 3e4)
+        )
+        settings = {
+            "xlabel": _MASS,
+            "ylabel": label,
+            "xlim": (0.8, top),
+            "yscale": "log" if quantity == "lambda" else "linear",
+            "ylim": limits,
+        }
         _panel(folder / f"{name}.png", lines, masses, values if banded else None, settings)
 
     if eos_set.matter:
         density = NUMBER_DENSITIES / SATURATION_DENSITY
         panels: dict[str, tuple[Array, Array, dict[str, Any]]] = {
-            "pressure": (curves.matter["pressure"], draws.matter["pressure"], {"ylabel": "Pressure [MeV/fm³]", "yscale": "log", "ylim": (0.1, 3e3)}),
-            "sound_speed": (curves.sound_speed_squared, draws.sound_speed_squared, {"ylabel": "$c_s^2 / c^2$", "ylim": (0, 1.1)}),
+            "pressure": (
+                curves.matter["pressure"],
+                draws.matter["pressure"],
+                {"ylabel": "Pressure [MeV/fm³]", "yscale": "log", "ylim": (0.1, 3e3)},
+            ),
+            "sound_speed": (
+                curves.sound_speed_squared,
+                draws.sound_speed_squared,
+                {"ylabel": "$c_s^2 / c^2$", "ylim": (0, 1.1)},
+            ),
         }
         for name, (shown, values, settings) in panels.items():
             lines = [np.column_stack([density, curve]) for curve in shown]
-            _panel(folder / f"{name}.png", lines, density, values if banded else None, settings | {"xlabel": _DENSITY, "xlim": (0, 8)})
+            _panel(
+                folder / f"{name}.png",
+                lines,
+                density,
+                values if banded else None,
+                settings | {"xlabel": _DENSITY, "xlim": (0, 8)},
+            )
 
 
 def _panel(path: Path, lines: list[Array], grid: Array, values: Array | None, settings: dict[str, Any]) -> None:
@@ -63,7 +89,9 @@ def _panel(path: Path, lines: list[Array], grid: Array, values: Array | None, se
         axes.add_collection(LineCollection(lines, colors="0.45", linewidths=0.4, alpha=0.5, label="draws"))
         enough = np.isfinite(values).mean(axis=0) > 0.05
         low, median, high = np.nanquantile(values[:, enough], [0.05, 0.5, 0.95], axis=0)
-        axes.fill_between(grid[enough], low, high, color=COLOURS[0], alpha=0.3, linewidth=0, label="90% of those that exist")
+        axes.fill_between(
+            grid[enough], low, high, color=COLOURS[0], alpha=0.3, linewidth=0, label="90% of those that exist"
+        )
         axes.plot(grid[enough], median, color=COLOURS[0], label="median")
         axes.legend(frameon=False)
     axes.set(**settings)

@@ -42,7 +42,13 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
         if run["status"] == "ok" and run["eos_set"] is None:
             row["jeffreys"] = "not ranked"
         rows.append(row)
-    measured = ["log10_bayes_factor", "log10_bayes_factor_error", "jeffreys", "ln_bayes_factor", "ln_bayes_factor_error"]
+    measured = [
+        "log10_bayes_factor",
+        "log10_bayes_factor_error",
+        "jeffreys",
+        "ln_bayes_factor",
+        "ln_bayes_factor_error",
+    ]
     return pd.DataFrame(rows, columns=[*_RUN, "status", *measured, "reason", "overrides", "folder"])
 
 

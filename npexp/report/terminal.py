@@ -21,7 +21,11 @@ def interval_parts(interval: dict[str, float]) -> tuple[str, str, str]:
     """The median, and the distances to the ends of the equal-tailed 90% interval, to two digits of its width."""
     median, width = interval["median"], interval["q95"] - interval["q05"]
     decimals = max(0, 1 - math.floor(math.log10(width / 2))) if width > 0 else 3
-    return f"{median:.{decimals}f}", f"+{interval['q95'] - median:.{decimals}f}", f"-{median - interval['q05']:.{decimals}f}"
+    return (
+        f"{median:.{decimals}f}",
+        f"+{interval['q95'] - median:.{decimals}f}",
+        f"-{median - interval['q05']:.{decimals}f}",
+    )
 
 
 def job_name(summary: dict[str, Any]) -> str:
@@ -32,7 +36,9 @@ def describe(summary: dict[str, Any]) -> str:
     """One line with the outcome, then the main intervals."""
     outcome = f"{summary['status']}. {summary.get('reason') or ''}"
     if summary.get("ln_bayes_factor") is not None:
-        outcome += f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
+        outcome += (
+            f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
+        )
     elif summary["task"] == "train" and "flow" in summary:
         outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
     elif "effective_size" in summary:
@@ -40,7 +46,11 @@ def describe(summary: dict[str, Any]) -> str:
         if "ln_evidence" in summary:
             outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
     parameters = summary.get("parameters", {})
-    lines = [f"  {name:<20} {' '.join(interval_parts(parameters[name]))}" for name in HEADLINE_PARAMETERS if name in parameters]
+    lines = [
+        f"  {name:<20} {' '.join(interval_parts(parameters[name]))}"
+        for name in HEADLINE_PARAMETERS
+        if name in parameters
+    ]
     return "\n".join([f"{job_name(summary)}: {outcome.strip()}", *lines])
 
 
@@ -51,7 +61,9 @@ def sweep_table(summaries: Summaries) -> str:
     shown = pd.DataFrame(
         {
             **{key: table[key] for key in [*HYPOTHESIS, "status"]},
-            "ln B (noise)": [with_error(*pair) for pair in zip(table.ln_bayes_factor, table.ln_bayes_factor_error, strict=True)],
+            "ln B (noise)": [
+                with_error(*pair) for pair in zip(table.ln_bayes_factor, table.ln_bayes_factor_error, strict=True)
+            ],
             "log10 B (best)": [
                 with_error(*pair) for pair in zip(table.log10_bayes_factor, table.log10_bayes_factor_error, strict=True)
             ],

@@ -103,7 +103,9 @@ def _message(error: BaseException) -> str:
     """Hydra's and OmegaConf's messages, with their causes and without their internals."""
     cause = error.__cause__ if isinstance(error, HydraException) else None
     text = f"{error}\n{cause}" if isinstance(cause, OmegaConfBaseException) else str(error)
-    lines = [line for line in text.partition("Config search path:")[0].splitlines() if line.strip() and "_type=" not in line]
+    lines = [
+        line for line in text.partition("Config search path:")[0].splitlines() if line.strip() and "_type=" not in line
+    ]
     return "npexp: " + "\n".join(dict.fromkeys(lines))
 
 

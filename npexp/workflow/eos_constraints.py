@@ -34,7 +34,7 @@ def build_constraint(job: Job, config: ConstraintConfig) -> Constraint:
     needed, optional = _KEYS[kind]
     require(
         given and needed <= set(given) <= needed | optional,
-        f"The constraint {name} ({kind}) needs {sorted(needed)} and may have {sorted(optional)}; it has {sorted(given)}.",
+        f"The constraint {name} ({kind}) needs {sorted(needed)} and may have {sorted(optional)}, not {sorted(given)}.",
     )
     if kind == "pulsar_mass":
         return PulsarMass(name, **given)
@@ -42,8 +42,12 @@ def build_constraint(job: Job, config: ConstraintConfig) -> Constraint:
         return MaximumMassBound(name, **given)
     if kind == "mass_radius":
         require(given.pop("samples"), f"The constraint {name} lists no samples.")
-        return MassRadius(name, [MassRadiusSamples.read(_samples_file(job, item)) for item in config.samples or []], **given)
-    low, high = (_edge(job, name, config.density, given.get(side), given.get(f"{side}_file")) for side in ("low", "high"))
+        return MassRadius(
+            name, [MassRadiusSamples.read(_samples_file(job, item)) for item in config.samples or []], **given
+        )
+    low, high = (
+        _edge(job, name, config.density, given.get(side), given.get(f"{side}_file")) for side in ("low", "high")
+    )
     limits = config.density_range
     require(limits is None or len(limits) == 2, f"The constraint {name}: density_range must be [low, high].")
     return PressureBand(name, low, high, (limits[0], limits[1]) if limits else None, bool(config.up_to_break))
@@ -53,7 +57,11 @@ def _edge(job: Job, name: str, density: list[float] | None, pressure: list[float
     if file:
         table = read_table(job.input(file, "pressure file"), "pressure file")
         require(table.width >= 2, f"{file} needs a density and a pressure in each row.")
-        columns = (table.named("n", "n_fm3", "density"), table.named("p", "p_mev_fm3", "pressure")) if table.names else map(table.numbers, (0, 1))
+        columns = (
+            (table.named("n", "n_fm3", "density"), table.named("p", "p_mev_fm3", "pressure"))
+            if table.names
+            else map(table.numbers, (0, 1))
+        )
         return np.unique(np.column_stack(list(columns)), axis=0)
     if not density or not pressure or len(density) != len(pressure):
         raise InputError(f"The constraint {name} needs density, low and high of one length, or low_file and high_file.")
@@ -65,7 +73,9 @@ def _download_name(samples: SamplesConfig) -> str:
 
 
 def needs_download(job: Job, config: ConstraintConfig) -> bool:
-    return any(item.url and not job.find(item.path) and not job.find(_download_name(item)) for item in config.samples or [])
+    return any(
+        item.url and not job.find(item.path) and not job.find(_download_name(item)) for item in config.samples or []
+    )
 
 
 def _samples_file(job: Job, samples: SamplesConfig) -> Path:

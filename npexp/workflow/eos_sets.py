@@ -118,7 +118,7 @@ def _from_shipped_draws(job: Job) -> EOSSet | None:
         if round(eos_set.effective_size, 3) >= config.size:
             return eos_set
         log.warning(
-            "The shipped draws reach an effective size of %d, short of eos_set.size=%d, so the NICER samples are needed.",
+            "The shipped draws give an effective size of %d, not eos_set.size=%d, so the NICER samples are needed.",
             eos_set.effective_size,
             config.size,
         )

@@ -31,7 +31,11 @@ def _condition(config: EventConfig, files: dict[str, Path]) -> Event:
     trigger = config.trigger_time
     if trigger is None or not 0 < trigger < 2**31:
         raise InputError("event.trigger_time must be given, as a GPS time.")
-    start = math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - config.duration if config.start_time is None else config.start_time
+    start = (
+        math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - config.duration
+        if config.start_time is None
+        else config.start_time
+    )
     segment = Segment(start, config.duration, config.minimum_frequency, config.maximum_frequency, config.tukey_roll_off)
     spectra = [_detector_data(name, detector, config, segment, files) for name, detector in config.detectors.items()]
     event = Event(
@@ -43,7 +47,9 @@ def _condition(config: EventConfig, files: dict[str, Path]) -> Event:
         psd=np.array([psd for _, psd in spectra]),
         chirp_mass=tuple(config.chirp_mass),  # type: ignore[arg-type]
         luminosity_distance=tuple(config.luminosity_distance),  # type: ignore[arg-type]
-        reference_frequency=config.minimum_frequency if config.reference_frequency is None else config.reference_frequency,
+        reference_frequency=config.minimum_frequency
+        if config.reference_frequency is None
+        else config.reference_frequency,
     )
     return inject(event, config.injection) if config.injection else event
 

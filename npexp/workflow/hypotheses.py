@@ -27,11 +27,15 @@ def get_direct_prior(job: Job) -> DirectPrior:
     return DirectPrior(get_source(job), population, get_eos_set(job))
 
 
+def flow_settings(job: Job) -> FlowSettings:
+    return FlowSettings(**{item.name: getattr(job.config.flow_arch, item.name) for item in fields(FlowSettings)})
+
+
 def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
     """Trained once; a copy goes into the run folder. torch is imported only here, and Lightning only to train."""
     from npexp.priors.flow import load_flow
 
-    settings = FlowSettings(**{item.name: getattr(job.config.flow_arch, item.name) for item in fields(FlowSettings)})
+    settings = flow_settings(job)
     trained_here = False
 
     def train() -> "FlowPrior":
@@ -42,7 +46,13 @@ def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
         log.info("Training a flow for %s, %s.", direct.source.name, job.config.population.name)
         return train_flow(direct, settings, job.config.seed, job.folder / "checkpoints", job.tracker.log_metrics)
 
-    key = [asdict(direct.source), asdict(direct.masses.population), direct.eos_set.digest, asdict(settings), job.config.seed]
+    key = [
+        asdict(direct.source),
+        asdict(direct.masses.population),
+        direct.eos_set.digest,
+        asdict(settings),
+        job.config.seed,
+    ]
     flow = job.cache.get("flow", key, train, load_flow)
     if not trained_here:
         for epoch, losses in enumerate(flow.report["curves"]):
@@ -53,4 +63,8 @@ def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
 
 def flow_summary(flow: "FlowPrior") -> dict[str, object]:
     divergences = flow.report["divergences"]
-    return {"epochs": flow.report["epochs"], "max_js_divergence_bits": max(divergences.values()), "js_divergence_bits": divergences}
+    return {
+        "epochs": flow.report["epochs"],
+        "max_js_divergence_bits": max(divergences.values()),
+        "js_divergence_bits": divergences,
+    }

@@ -74,7 +74,9 @@ class Job:
         storage.write_text(self.folder / "config.json", json.dumps(asdict(self.config), indent=1))
         storage.write_text(self.folder / SUMMARY, json.dumps(summary, indent=1))
 
-        inputs = {f"{number}.{Path(name).name}": value for number, (name, value) in enumerate(self.input_hashes.items())}
+        inputs = {
+            f"{number}.{Path(name).name}": value for number, (name, value) in enumerate(self.input_hashes.items())
+        }
         texts = {name: value for name, value in outcome.items() if isinstance(value, str)}
         self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": versions(), "folder": self.folder})
         self.tracker.log_metrics(0, _without_nan(outcome) | {"seconds": seconds})

@@ -63,7 +63,9 @@ class Tracker:
 
             now = int(1000 * time.time())
             numbers = {key: value for key, value in _flat(values).items() if isinstance(value, int | float)}
-            self._client.log_batch(self.run_id, [Metric(key, float(value), now, step) for key, value in numbers.items()])
+            self._client.log_batch(
+                self.run_id, [Metric(key, float(value), now, step) for key, value in numbers.items()]
+            )
 
         self._if_tracking(send)
 

@@ -1,0 +1,45 @@
+import os
+from pathlib import Path
+
+# Two test processes share two cores.
+os.environ |= {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+
+import pytest
+from cases import small_event, toy_set
+
+from npexp.priors.direct import DirectPrior
+from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.populations import UNIFORM
+from npexp.priors.sources import Source
+
+SHARED = Path(__file__).resolve().parents[2] / "shared"
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """Public data and independent answers, which are kept outside the project."""
+    if not SHARED.is_dir():
+        (pytest.fail if os.environ.get("NPEXP_REQUIRE_SHARED") else pytest.skip)(f"needs {SHARED}")
+    return SHARED
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def event():
+    return small_event()
+
+
+@pytest.fixture(scope="session")
+def direct():
+    return {name: DirectPrior(Source(name), UNIFORM, toy_set()) for name in ("bns", "nsbh")}
+
+
+@pytest.fixture(scope="session")
+def flows(direct):
+    from npexp.priors.training import train_flow
+
+    return {name: train_flow(prior, FlowSettings(draws=50_000)) for name, prior in direct.items()}

@@ -1,0 +1,176 @@
+from dataclasses import replace
+
+import bilby
+import numpy as np
+import pytest
+from cases import INJECTION, NO_SPINS, TRIGGER, deaf_event, noise_event, small_event, toy_set
+from scipy import stats
+
+from npexp.errors import InputError
+from npexp.gw import heterodyne
+from npexp.inference.fast import run_fast
+from npexp.inference.nested import BilbySettings, run_bilby
+from npexp.inference.parameters import redshift_at
+from npexp.inference.problem import Problem
+from npexp.inference.settings import FastSettings
+from npexp.priors.common import CommonPriors
+from npexp.priors.direct import DirectPrior
+from npexp.priors.populations import UNIFORM
+from npexp.priors.sources import Source
+from npexp.priors.uninformed import UninformedPrior
+
+pytestmark = pytest.mark.xdist_group("flows")
+QUICK = FastSettings(target_error=0.05, effective_samples=600)
+BNS = Source("bns")
+KNOWN_GEOMETRY = NO_SPINS | {name: INJECTION[name] for name in ("theta_jn", "ra", "dec", "psi")}
+SMALL_DYNESTY = {"nlive": 150, "sample": "unif", "bound": "multi", "print_progress": False}
+
+
+def problem(event, prior, direct=None, **overrides):
+    return Problem(
+        event, prior, CommonPriors.build(prior.source, TRIGGER, event.luminosity_distance, overrides), direct
+    )
+
+
+def same_law(result, name, expected):
+    """A Kolmogorov-Smirnov test at the run's effective size, whose samples are resampled once more."""
+    distance = stats.ks_2samp(result.samples[name], expected).statistic
+    return distance * np.sqrt(result.effective_sample_size / 2) < 1.95
+
+
+@pytest.mark.parametrize("source", ["bns", "nsbh"])
+def test_a_flat_likelihood_returns_the_neural_prior(flows, direct, source):
+    flat = problem(deaf_event((0.8, 3.5)), flows[source], direct[source])
+    result = run_fast(flat)
+    assert result.ln_bayes_factor == pytest.approx(0, abs=4 * result.ln_bayes_factor_error)
+    bilby.core.utils.random.seed(0)
+    expected = flows[source].sample(50_000, np.random.default_rng(0)) | bilby.core.prior.PriorDict(
+        flat.common.priors
+    ).sample(50_000)
+    assert [name for name, values in expected.items() if values.any() and not same_law(result, name, values)] == []
+
+
+def test_a_flat_likelihood_returns_the_prior_under_dynesty(direct):
+    flat = problem(deaf_event((0.8, 3.5)), direct["nsbh"], **KNOWN_GEOMETRY, geocent_time=TRIGGER)
+    result = run_bilby(flat, BilbySettings(options=SMALL_DYNESTY | {"nlive": 300}))
+    assert result.ln_bayes_factor == pytest.approx(0, abs=4 * result.ln_bayes_factor_error)
+    expected = direct["nsbh"].sample(50_000, np.random.default_rng(0))
+    assert all(same_law(result, name, expected[name]) for name in ("mass_1_source", "mass_2_source", "lambda_2"))
+
+
+def test_the_uninformed_prior_is_bilbys_and_replaced_priors_are_followed():
+    overrides = {
+        "neutron_star_spin": [0, 0.8],
+        "tilt_1": {"distribution": "Uniform", "minimum": 0, "maximum": 1},
+        "dec": {"distribution": "Gaussian", "mu": 0.3, "sigma": 0.05},
+        "geocent_time": {"distribution": "Gaussian", "mu": TRIGGER + 0.02, "sigma": 0.01},
+        "phase": [0, 1],
+        "psi": 0.4,
+    }
+    flat = problem(deaf_event((1.0, 1.6)), UninformedPrior(BNS, (1.0, 1.6)), **overrides)
+    result = run_fast(flat)
+    assert result.ln_bayes_factor == pytest.approx(0, abs=4 * result.ln_bayes_factor_error)
+    assert (result.samples["psi"] == 0.4).all()
+    bilby.core.utils.random.seed(0)
+    laws = {name: law for name, law in flat.common.priors.items() if not law.is_fixed} | {
+        "chirp_mass": bilby.gw.prior.UniformInComponentsChirpMass(1.0, 1.6),
+        "mass_ratio": bilby.gw.prior.UniformInComponentsMassRatio(0.125, 1),
+        "lambda_1": bilby.core.prior.Uniform(0, 5000),
+    }
+    assert [name for name, law in laws.items() if not same_law(result, name, law.sample(50_000))] == []
+
+
+def test_fast_and_dynesty_agree(flows, direct):
+    event = replace(small_event(luminosity_distance=170.0), chirp_mass=(1.2, 1.208))
+    small = problem(
+        event, flows["bns"], direct["bns"], **KNOWN_GEOMETRY, geocent_time=[TRIGGER - 0.003, TRIGGER + 0.003]
+    )
+    fast, nested = (
+        run_fast(small),
+        run_bilby(small, BilbySettings(options={"nlive": 100, "naccept": 5, "dlogz": 0.5, "print_progress": False})),
+    )
+    assert fast.ln_bayes_factor > 20
+    assert nested.ln_bayes_factor == pytest.approx(fast.ln_bayes_factor, abs=3 * nested.ln_bayes_factor_error)
+    assert set(nested.samples) == set(fast.samples) and len(nested.samples["phase"]) >= 1000
+    for name in ("chirp_mass", "mass_ratio", "lambda_tilde", "luminosity_distance", "geocent_time", "phase"):
+        assert same_law(nested, name, fast.samples[name]), name
+
+
+def test_a_wrong_flow_is_corrected_for_or_refused(flows):
+    event = small_event(luminosity_distance=60.0)
+
+    def under(factor):
+        """The flow was trained with a factor of one."""
+        shifted = toy_set()
+        shifted.stars["lambda"][:] *= factor
+        truth = DirectPrior(BNS, UNIFORM, shifted)
+        return (run_fast(problem(event, *priors, **NO_SPINS), QUICK) for priors in ((flows["bns"], truth), (truth,)))
+
+    corrected, exact = under(0.7)
+    error = np.hypot(corrected.ln_bayes_factor_error, exact.ln_bayes_factor_error)
+    assert abs(corrected.diagnostics["flow_shift"]) > 2 * error
+    assert corrected.ln_bayes_factor == pytest.approx(exact.ln_bayes_factor, abs=3 * error)
+    refused = next(under(6.0))
+    assert refused.status == "unconverged" and "prior=direct" in refused.reason
+
+
+def test_results_depend_on_the_seed_but_not_on_workers(event, direct):
+    first, second, other = (
+        run_fast(problem(event, direct["bns"]), QUICK, seed, workers=workers)
+        for seed, workers in ((0, 1), (0, 2), (1, 1))
+    )
+    for name, values in first.samples.items():
+        np.testing.assert_allclose(second.samples[name], values, rtol=1e-10)
+    assert first.ln_bayes_factor == second.ln_bayes_factor != other.ln_bayes_factor
+    converted = bilby.gw.conversion.generate_all_bns_parameters(
+        {name: first.samples[name][0] for name in INJECTION} | {"reference_frequency": 110.0}
+    )
+    for name in ("mass_1_source", "chirp_mass_source", "chi_eff", "chi_p", "lambda_tilde", "delta_lambda_tilde"):
+        assert first.samples[name][0] == pytest.approx(converted[name], rel=1e-5), name
+
+
+def test_redshift_is_bilbys():
+    for distance in (0.5, 40.0, 5000.0):
+        assert redshift_at(np.array(distance)) == pytest.approx(
+            bilby.gw.conversion.luminosity_distance_to_redshift(distance), rel=1e-4
+        )
+
+
+def test_noise_alone_gives_no_detection(direct):
+    result = run_fast(problem(noise_event(), direct["bns"]), QUICK)
+    assert result.ln_bayes_factor < 0
+
+
+def test_a_hypothesis_outside_the_window_has_no_support(event, direct):
+    for run in (run_fast, run_bilby):
+        result = run(problem(replace(event, chirp_mass=(1.1, 1.15)), direct["nsbh"]))
+        assert (result.status, result.ln_bayes_factor, result.samples) == ("no_support", None, {})
+
+
+def test_failed_checks_give_no_number(event, direct, monkeypatch):
+    starved = run_fast(problem(event, direct["bns"]), FastSettings(max_calls=1000))
+    assert (starved.status, starved.ln_bayes_factor, starved.parameters) == ("unconverged", None, {})
+    assert "sampler.max_calls" in starved.reason
+    monkeypatch.setattr(heterodyne, "_FIRST_NODES", 5)
+    monkeypatch.setattr(heterodyne, "_MOST_NODES", 5)
+    assert (
+        "bilby's exact one"
+        in run_fast(problem(event, direct["bns"], **KNOWN_GEOMETRY), FastSettings(max_calls=5000)).reason
+    )
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"a_1": [0, 1.5]}, "a_1 must be"),
+        ({"dec": 2.0}, "physical range"),
+        ({"ra": "__import__('os')"}, "must be a number"),
+        ({"ra": {"distribution": "PriorDict"}}, "name of a bilby prior"),
+        ({"a_1": {"distribution": "Gaussian", "mu": 0.1, "sigma": 0.1}}, "TruncatedGaussian"),
+        ({"geocent_time": [TRIGGER, TRIGGER + 0.9]}, "untapered"),
+        ({"spin": 0}, "Unknown common prior"),
+    ],
+)
+def test_bad_common_priors(event, direct, overrides, message):
+    with pytest.raises(InputError, match=message):
+        problem(event, direct["bns"], **overrides)

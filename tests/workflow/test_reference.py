@@ -1,0 +1,36 @@
+"""Real strain through the command, with default settings, against an independent calculation."""
+
+import pandas as pd
+import pytest
+from cases import npexp, summary
+
+POPULATIONS = "population=uniform,gaussian,double_gaussian"
+SWEEPS = {
+    "ref_gw170817": [["source=bns", f"{POPULATIONS},uninformed"], ["source=nsbh", "population=uniform"]],
+    "ref_gw190425": [["source=bns,nsbh", POPULATIONS], ["source=bns", "population=uninformed"]],
+    "ref_gw230529": [["source=nsbh", f"{POPULATIONS},uninformed"]],
+}
+
+
+@pytest.mark.xdist_group("reference")
+@pytest.mark.parametrize("name", SWEEPS)
+def test_reference_values(shared, tmp_path_factory, name):
+    folder = tmp_path_factory.getbasetemp()  # one cache for all three events
+    common = ["-m", "--config-dir", shared / "reference/conf", f"data_dir={shared / 'data'}", "eos_set=dietrich2020"]
+    for number, sweep in enumerate(SWEEPS[name]):
+        npexp(folder, *common, f"event={name}", *sweep, f"hydra.sweep.dir={name}/{number}")
+    runs = {(run["source"], run["population"]): run for run in map(summary, (folder / name).glob("*/[0-9]"))}
+
+    rows = pd.read_csv(shared / "reference/values.csv").query("event == @name")
+    assert len(rows) >= 4
+    for _, row in rows.iterrows():
+        run = runs.pop((row.source, row.population))
+        assert run["status"] == "ok", run["reason"]
+        assert run["ln_bayes_factor"] == pytest.approx(row.ln_bayes_factor, abs=0.3 if row["tail"] else 0.15)
+        for column in row.filter(regex="_(q05|median|q95)$").index:
+            parameter, quantile = column.rsplit("_", 1)
+            width = row[f"{parameter}_q95"] - row[f"{parameter}_q05"]
+            assert run["parameters"][parameter][quantile] == pytest.approx(row[column], abs=0.1 * width), column
+    # GW170817 as an NSBH barely reaches the event. It still finds the signal, far above the noise evidence.
+    for run in runs.values():
+        assert 300 < run["ln_bayes_factor"] < rows.ln_bayes_factor.min() - 10
