@@ -1,5 +1,6 @@
 defaults:
   - schema
+  - downloads
   - _self_
   - task: infer
   - source: bns
@@ -9,6 +10,7 @@ defaults:
   - prior: flow
   - flow_arch: compact
   - sampler: fast
+  - experiment: null
 
 hydra:
   job:

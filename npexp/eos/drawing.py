@@ -8,14 +8,13 @@ import numpy as np
 
 from npexp.arrays import Array, Columns, select
 from npexp.eos.constraints import Constraint, check_not_repeated, ln_likelihoods, unmet
-from npexp.eos.eos_set import EOSSet
+from npexp.eos.eos_set import EOSSet, check_size
 from npexp.eos.sequences import FAULTS, faults, stored
-from npexp.errors import InputError, require
+from npexp.errors import InputError
 from npexp.progress import progress_bar
 
 log = logging.getLogger(__name__)
 
-LARGEST_SIZE = 2_000_000
 _MOST_DRAWS, _MOST_DRAWS_PER_MEMBER = 5_000_000, 50
 _TRIAL_DRAWS = 30_000
 _FAULT_NAMES = ("no_stable_stars", "no_maximum_mass")
@@ -59,7 +58,7 @@ def draw_eos_set(
     Draws of low weight are thinned without bias (rejection control; Liu, Chen and Wong 1998), so the set holds at
     most about twice `size` EOSs. Draws that the solver fails on count as zero likelihood, and are reported.
     """
-    require(2 <= size <= LARGEST_SIZE, f"eos_set.size must lie between 2 and {LARGEST_SIZE:,}.")
+    check_size(size)
     names = tuple(constraint.name for constraint in constraints)
     check_not_repeated(names)
     rng = np.random.default_rng([seed, *b"eos"])

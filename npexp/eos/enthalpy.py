@@ -15,5 +15,5 @@ def enthalpy(ln_pressure: Any, ln_energy_density: Any) -> Any:
     """At each row, from zero at the first."""
     xp = ln_pressure.__array_namespace__()
     ln_ratio = ln_pressure - ln_energy_density
-    steps = enthalpy_step(xp.diff(ln_pressure), ln_ratio[:-1], ln_ratio[1:])
-    return xp.cumulative_sum(steps, include_initial=True)
+    steps = enthalpy_step(xp.diff(ln_pressure), ln_ratio[..., :-1], ln_ratio[..., 1:])
+    return xp.cumulative_sum(steps, axis=-1, include_initial=True)

@@ -15,6 +15,7 @@ from npexp.errors import InputError, require
 from npexp.weights import effective_size
 
 FILE_KIND = "EOS set"
+LARGEST_SIZE = 2_000_000
 NUMBER_DENSITIES = np.geomspace(0.03, 2.4, 96)
 """In fm⁻³. Part of the file format."""
 _INTERPOLATED_IN_LOGS = ("lambda", "central_density")
@@ -39,6 +40,8 @@ class EOSSet:
     conditioned_on: tuple[str, ...] = ()
     """The data that the weights already account for."""
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    attachments: Columns = field(default_factory=dict)
+    """Arrays that describe the set as a whole."""
 
     @classmethod
     def from_sequences(
@@ -132,7 +135,7 @@ class EOSSet:
                 values, ((0, 0), (0, width - values.shape[1])), constant_values=-1 if name == "branch" else np.nan
             )
 
-        shared = [name for name in parts[0] if all(name in part for part in parts)]
+        shared = [name for name in parts[0] if all(name in part for part in parts) and "attachments." not in name]
         arrays = {name: np.concatenate([padded(name, part[name]) for part in parts]) for name in shared}
         crusts = sum(int(np.sum(member.labels.get("crust_added", 0))) for member in sets)
         return cls.unpack(
@@ -141,7 +144,7 @@ class EOSSet:
 
     def packed(self) -> Columns:
         """Every array, under its name in the file."""
-        groups = {"stars": self.stars, "matter": self.matter, "labels": self.labels}
+        groups = {"stars": self.stars, "matter": self.matter, "labels": self.labels, "attachments": self.attachments}
         arrays = {f"{group}.{name}": values for group, members in groups.items() for name, values in members.items()}
         return arrays | {"branch": self.branch, "weight": self.weight}
 
@@ -156,11 +159,11 @@ class EOSSet:
 
     @classmethod
     def unpack(cls, header: dict[str, Any], arrays: Columns) -> "EOSSet":
-        stars, matter, labels = (
+        stars, matter, labels, attachments = (
             {name.removeprefix(group): values for name, values in arrays.items() if name.startswith(group)}
-            for group in ("stars.", "matter.", "labels.")
+            for group in ("stars.", "matter.", "labels.", "attachments.")
         )
-        return cls(stars, arrays["branch"], arrays["weight"], matter, labels, **header)
+        return cls(stars, arrays["branch"], arrays["weight"], matter, labels, attachments=attachments, **header)
 
 
 def checked_weights(weight: Array, count: int, origin: str) -> Array:
@@ -170,6 +173,10 @@ def checked_weights(weight: Array, count: int, origin: str) -> Array:
     _require_each(np.isfinite(weight) & (weight >= 0), origin, "has a negative or non-finite weight")
     require(weight.any(), f"{origin} is empty: every weight is zero.")
     return weight.astype(float) / weight.sum(dtype=float)
+
+
+def check_size(size: int) -> None:
+    require(2 <= size <= LARGEST_SIZE, f"eos_set.size must lie between 2 and {LARGEST_SIZE:,}.")
 
 
 def check_maximum_mass(name: str, mass: float) -> None:

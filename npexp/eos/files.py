@@ -30,7 +30,7 @@ _NOT_TABLES = ("readme", "license", "licence", "notes", "makefile", ".", "_", "~
 def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
     """`weights` is an array in an npz set, or a file. By default: an array `weight`, or a folder's one weights file."""
     path = Path(path)
-    files, weight_files = _folder_contents(path) if path.is_dir() else ([storage.existing_file(path, "EOS set")], [])
+    files, weight_files = folder_contents(path) if path.is_dir() else ([storage.existing_file(path, "EOS set")], [])
     arrays: Columns = {}
     if len(files) == 1 and files[0].suffix.lower() == ".npz":
         arrays = storage.read_npz(files[0], "EOS set")
@@ -53,7 +53,7 @@ def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
     return replace(eos_set, weight=_read_weights(Path(str(file)), len(eos_set), path))
 
 
-def _folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
+def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
     """Tables, with numbers in names in numeric order, and weights files."""
     files = [
         file

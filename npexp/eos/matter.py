@@ -33,7 +33,7 @@ class Matter:
         name: str,
         pressure: Array,
         energy_density: Array,
-        number_density: Array | None = None,
+        density: Array | None = None,
         lines: Array | None = None,
     ) -> "Matter":
         """From rows in rising or falling order. `name` and `lines` tell where a fault is."""
@@ -50,7 +50,7 @@ class Matter:
         require(len(rows) >= 2 and pressure[rows[-1]] > 0, f"{name} has no rows with positive pressure and density.")
         p, e = np.maximum.accumulate(pressure[rows]), np.maximum.accumulate(energy_density[rows])
         p = np.maximum(p, 1e-8 * p[p > 0][0])
-        matter = cls(name, p, e, _first_law(p, e) if number_density is None else number_density[rows])
+        matter = cls(name, p, e, number_density(p, e) if density is None else density[rows])
         matter._check_units()
         return matter
 
@@ -74,7 +74,7 @@ class Matter:
         """Where this table starts above the crust's end, a single power law joins them."""
         below = (crust.pressure < self.pressure[0]) & (crust.energy_density < self.energy_density[0])
         p, e = np.r_[crust.pressure[below], self.pressure], np.r_[crust.energy_density[below], self.energy_density]
-        return replace(self, pressure=p, energy_density=e, number_density=_first_law(p, e), crust_added=True)
+        return replace(self, pressure=p, energy_density=e, number_density=number_density(p, e), crust_added=True)
 
     def resampled(self, rows: int) -> Array:
         """[pressure, energy density, number density] on this many rows, with all of its own: the same EOS."""
@@ -86,6 +86,6 @@ class Matter:
         return np.exp([np.interp(np.sort(np.r_[own, extra]), own, values) for values in table])
 
 
-def _first_law(pressure: Array, energy_density: Array) -> Array:
-    """The number density: the chemical potential (ε + p)/n grows as exp(h)."""
+def number_density(pressure: Array, energy_density: Array) -> Array:
+    """From the first law, by which the chemical potential (ε + p)/n grows as exp(h)."""
     return (pressure + energy_density) / _IRON_MASS * np.exp(-enthalpy(np.log(pressure), np.log(energy_density)))

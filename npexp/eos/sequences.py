@@ -69,7 +69,9 @@ def _solve_batch(tables: Sequence[Matter]) -> tuple[Columns, Columns]:
     rows = 1024 * (2 + max(len(table.pressure) for table in tables) // 1024)
     padding = [-1] * (_BATCH - len(tables)) if len(tables) > 1 else []
     arrays = np.array([table.resampled(rows) for table in tables])[[*range(len(tables)), *padding]]
-    stars, matter = (select(part, slice(len(tables))) for part in solve(*arrays.transpose(1, 0, 2), stars=TABLE_STARS))
+    stars, matter = (
+        select(part, slice(len(tables))) for part in solve(arrays[:, 0], arrays[:, 1], arrays[:, 2], TABLE_STARS)
+    )
     for table, fault, masses in zip(tables, faults(stars), stars["mass"], strict=True):
         if fault >= 0:
             raise InputError(f"{table.name} {FAULTS[fault]}.")

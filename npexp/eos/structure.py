@@ -30,6 +30,8 @@ _LAST_ENERGY_DENSITY = 1e16 * units.G_PER_CM3 / units.PER_KM2
 _SOFT_ENTHALPY, _SOFT_ENERGY_DENSITY, _DENSITY_WEIGHT = 0.02, 5e13 * units.G_PER_CM3 / units.PER_KM2, 0.7
 # Against the depth already covered, a step is safe below the first ratio, and above the second the core is negligible.
 _SAFE_STEP, _RESTART_STEP = 2.0, 30.0
+# The largest step in ln r, beyond that of a uniform core. Stars below about 0.15 M☉ swell faster than this.
+_SAFE_GROWTH = 0.15
 
 
 class _Matter(NamedTuple):
@@ -50,23 +52,32 @@ class _Cell(NamedTuple):
     outer: _Matter
 
 
-def solve(pressure: Array, energy_density: Array, number_density: Array, stars: int = STARS) -> tuple[Columns, Columns]:
+def solve(
+    pressure: Array, energy_density: Array, number_density: Array, stars: int = STARS, first_density: float = np.inf
+) -> tuple[Columns, Columns]:
     """Sequences [EOS, star] by rising central density, stable or not, and the matter at `NUMBER_DENSITIES`.
 
     Tables are [EOS, row] in MeV/fm³ and fm⁻³, positive and not decreasing, with a power law between rows and the
     surface at the first. The number density only fixes the mass per baryon, at nuclear density. `stars` also sets
-    the resolution. A star whose centre lies just inside a density jump is not resolved, and is NaN.
+    the resolution. Sequences start near 0.3 M☉, or at the central `first_density` (fm⁻³) if that is lower. A star
+    whose centre lies just inside a density jump, or that is near the minimum mass, is not resolved and is NaN.
     """
     with jax.enable_x64(True):
-        return jax.device_get(solve_traced(pressure, energy_density, number_density, stars))
+        return jax.device_get(solve_traced(pressure, energy_density, number_density, stars, first_density))
 
 
 @partial(jax.jit, static_argnames="stars")
 def solve_traced(
-    pressure: JaxArray, energy_density: JaxArray, number_density: JaxArray, stars: int = STARS
+    pressure: JaxArray,
+    energy_density: JaxArray,
+    number_density: JaxArray,
+    stars: int = STARS,
+    first_density: float = np.inf,
 ) -> tuple[dict[str, JaxArray], dict[str, JaxArray]]:
     """`solve` for callers inside JAX, with float64 enabled."""
-    cells, matter = jax.vmap(partial(_grid, stars=stars), out_axes=(1, 0))(pressure, energy_density, number_density)
+    cells, matter = jax.vmap(partial(_grid, stars=stars, first_density=first_density), out_axes=(1, 0))(
+        pressure, energy_density, number_density
+    )
     centres = jax.tree.map(lambda values: values[:stars], cells)
     radius_squared, compactness, tidal, drag, baryons = _integrate(cells, centres)
     radius = jnp.sqrt(radius_squared)
@@ -83,7 +94,7 @@ def solve_traced(
 
 
 def _grid(
-    pressure: JaxArray, energy_density: JaxArray, number_density: JaxArray, stars: int
+    pressure: JaxArray, energy_density: JaxArray, number_density: JaxArray, stars: int, first_density: float
 ) -> tuple[_Cell, dict[str, JaxArray]]:
     """One EOS's cells, from the deepest to the surface."""
     ln_pressure, ln_energy = jnp.log(pressure / units.PER_KM2), jnp.log(energy_density / units.PER_KM2)
@@ -101,6 +112,7 @@ def _grid(
         jnp.interp(_LAST_ENTHALPY, table_h, measure), jnp.interp(np.log(_LAST_ENERGY_DENSITY), ln_energy, measure)
     )
     first = jnp.minimum(jnp.interp(_FIRST_ENTHALPY, table_h, measure), 0.4 * measure[0] + 0.6 * last)
+    first = jnp.minimum(first, jnp.interp(jnp.log(first_density) - ln_scale, ln_number, measure, right=np.inf))
     inner = jnp.linspace(last, first, stars)
     # Below the lightest star the steps start no longer than those above it, and grow.
     share = np.linspace(0, 1, stars // _STARS_PER_OUTER_STEP + 1)[1:]
@@ -156,12 +168,15 @@ def _integrate(cells: _Cell, centres: _Cell) -> _State:
         near_centre = _from_centre(depth + cell.width, cell)
         advanced = _runge_kutta(state, cell)
         restart = depth * _RESTART_STEP <= cell.width
-        unsafe = jnp.where(cell.width > _SAFE_STEP * depth, jnp.nan, 0.0)
+        growth = cell.width * (1 - 2 * state[1]) / (state[1] + state[0] * cell.inner.pressure)
+        unresolved = (cell.width > _SAFE_STEP * depth) | (growth > _SAFE_GROWTH + cell.width / (2 * depth))
+        unsafe = jnp.where(unresolved, jnp.nan, 0.0)
         return tuple(
             jnp.where(restart, start, new + unsafe) for start, new in zip(near_centre, advanced, strict=True)
         ), None
 
-    return jax.lax.scan(step, (jnp.zeros_like(centres.width),) * 5, cells)[0]
+    empty: _State = (jnp.zeros_like(centres.width),) * 5
+    return jax.lax.scan(step, empty, cells)[0]
 
 
 def _from_centre(depth: JaxArray, cell: _Cell) -> _State:
@@ -219,12 +234,15 @@ def _slopes(state: _State, matter: _Matter) -> _State:
     return tuple(slope * metric * per_gravity for slope in per_ln_radius)
 
 
-def _deformability(c: JaxArray, y: JaxArray) -> JaxArray:
-    """Λ from the compactness and y outside the surface (Hinderer 2008, with its erratum)."""
-    shared = (1 - 2 * c) ** 2 * (2 - y + 2 * c * (y - 1))
-    denominator = (
-        2 * c * (6 - 3 * y + 3 * c * (5 * y - 8))
-        + 4 * c**3 * (13 - 11 * y + c * (3 * y - 2) + 2 * c**2 * (1 + y))
-        + 3 * shared * jnp.log1p(-2 * c)
-    )
-    return 16 / 15 * shared / denominator
+def _deformability(compactness: JaxArray, y: JaxArray) -> JaxArray:
+    """Λ from the compactness and y outside the surface (Hinderer 2008, with its erratum).
+
+    The usual denominator cancels down to x⁵, with x = 2C. Here those terms are cancelled by hand, so that light
+    stars keep their precision; `tail` is what is left of −ln(1 − x), over x⁵.
+    """
+    x = 2 * compactness
+    exact = (-jnp.log1p(-x) - x * (1 + x * (1 / 2 + x * (1 / 3 + x / 4)))) / x**5
+    tail = jnp.where(x < 0.05, jnp.polyval(1 / np.arange(14, 4, -1), x), exact)
+    shared = (1 - x) ** 2 * (2 - y + x * (y - 1))
+    denominator = (3 - y) / 2 + x * (5 * y - 8) / 4 - 0.75 * x**2 * (y - 1) - 3 * shared * tail
+    return 16 / 15 * shared / (denominator * x**5)

@@ -4,39 +4,50 @@ from typing import Any
 
 import numpy as np
 
-from npexp.arrays import Columns
+from npexp.arrays import Array, Columns
+from npexp.eos import units
 from npexp.eos.eos_set import EOSSet
-from npexp.eos.units import SATURATION_DENSITY
+from npexp.eos.fits import maximum_spin_frequency, spin_per_frequency
 from npexp.weights import credible_interval
 
 CANONICAL_MASS = 1.4
+# Mass and spin frequency (Hz), as in Table 5 of arXiv:1910.09740.
+PULSARS = {"J1807-2500B": (1.37, 238.88), "J0737-3039A": (1.34, 44.05), "J0348+0432": (2.01, 25.56)}
 
 
 def properties(eos_set: EOSSet) -> Columns:
     """One value per EOS; NaN where it has no such star or density. Twin stars are picked with equal odds."""
     choice = np.random.default_rng(0).random(len(eos_set))
+
+    def star(quantity: str, mass: float = CANONICAL_MASS) -> Array:
+        return eos_set.at_mass(quantity, mass, branch_choice=choice)
+
     values = {"m_tov": eos_set.m_tov}
-    for quantity in eos_set.stars:
-        if quantity != "mass":
-            values[f"{quantity}_{CANONICAL_MASS}"] = eos_set.at_mass(quantity, CANONICAL_MASS, branch_choice=choice)
-    for multiple in (1, 2, 3) if eos_set.matter else ():
-        values[f"pressure_{multiple}_n_sat"] = eos_set.pressure_at(multiple * SATURATION_DENSITY)
+    values |= {f"{quantity}_{CANONICAL_MASS}": star(quantity) for quantity in eos_set.stars if quantity != "mass"}
+    if "radius" in eos_set.stars:
+        values[f"maximum_spin_frequency_{CANONICAL_MASS}"] = maximum_spin_frequency(CANONICAL_MASS, star("radius"))
+    for name, (mass, frequency) in PULSARS.items() if "moment_of_inertia" in eos_set.stars else ():
+        values[f"spin_{name}"] = frequency * spin_per_frequency(mass, star("moment_of_inertia", mass))
+    for multiple in (1, 2, 6) if eos_set.matter else ():
+        values[f"pressure_{multiple}_rho_nuc"] = eos_set.pressure_at(
+            multiple * units.NUCLEAR_DENSITY / units.BARYON_MASS
+        )
     return values
 
 
-def summarise(eos_set: EOSSet) -> dict[str, Any]:
-    """Each interval is over the EOSs that have that property."""
+def intervals(eos_set: EOSSet, weight: Array) -> dict[str, dict[str, float]]:
+    """Each is over the EOSs that have that property."""
     found = properties(eos_set)
-    known = {name: np.isfinite(values) & (eos_set.weight > 0) for name, values in found.items()}
+    known = {name: np.isfinite(values) & (weight > 0) for name, values in found.items()}
+    return {name: credible_interval(found[name][rows], weight[rows]) for name, rows in known.items() if rows.any()}
+
+
+def summarise(eos_set: EOSSet) -> dict[str, Any]:
     return {
         "size": len(eos_set),
         "effective_size": eos_set.effective_size,
         "conditioned_on": list(eos_set.conditioned_on),
         "several_branches_weight": float(eos_set.weight[eos_set.branch.max(axis=1) > 0].sum()),
         **eos_set.diagnostics,
-        "parameters": {
-            name: credible_interval(found[name][rows], eos_set.weight[rows])
-            for name, rows in known.items()
-            if rows.any()
-        },
+        "parameters": intervals(eos_set, eos_set.weight),
     }

@@ -7,7 +7,7 @@ from astropy.cosmology import Planck15
 from scipy.interpolate import CubicSpline
 
 from npexp.arrays import Array, Columns
-from npexp.priors.binary import lambda_tilde
+from npexp.priors.binary import lambda_tilde, tidal_difference_weights
 
 
 @cache
@@ -33,9 +33,6 @@ def with_derived(samples: Columns) -> Columns:
     derived["chi_eff"] = (derived["spin_1z"] + q * derived["spin_2z"]) / (1 + q)
     derived["chi_p"] = np.maximum(derived["chi_1_in_plane"], q * (4 * q + 3) / (4 + 3 * q) * derived["chi_2_in_plane"])
     derived["lambda_tilde"] = lambda_tilde(q, lambda_1, lambda_2)
-    # Wade et al. 2014, arXiv:1402.5156, equation 6.
-    eta = derived["symmetric_mass_ratio"]
-    symmetric = (1 - q) / (1 + q) * (1 - 13272 / 1319 * eta + 8944 / 1319 * eta**2)
-    antisymmetric = 1 - 15910 / 1319 * eta + 32850 / 1319 * eta**2 + 3380 / 1319 * eta**3
-    derived["delta_lambda_tilde"] = (symmetric * (lambda_1 + lambda_2) + antisymmetric * (lambda_1 - lambda_2)) / 2
+    weight_1, weight_2 = tidal_difference_weights(q)
+    derived["delta_lambda_tilde"] = weight_1 * lambda_1 + weight_2 * lambda_2
     return samples | derived

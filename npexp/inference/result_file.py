@@ -23,6 +23,7 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
     ln_bayes_factor, error = (
         np.nan if value is None else value for value in (result.ln_bayes_factor, result.ln_bayes_factor_error)
     )
+    kind = "informed" if problem.prior.source_frame else "uninformed"
     stored = bilby.core.result.Result(
         label=label,
         outdir=str(path.parent),
@@ -38,7 +39,12 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
         use_ratio=True,
         num_likelihood_evaluations=result.diagnostics.get("likelihood_calls"),
         meta_data={
-            "npexp": {"format_version": storage.FORMAT_VERSION, "status": result.status, "reason": result.reason or ""},
+            "npexp": {
+                "format_version": storage.FORMAT_VERSION,
+                "prior": kind if result.status == "ok" else result.status,
+                "status": result.status,
+                "reason": result.reason or "",
+            },
             "likelihood": {
                 "duration": event.segment.duration,
                 "start_time": event.segment.start_time,

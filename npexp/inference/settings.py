@@ -1,9 +1,14 @@
-"""What a user asks of the fast sampler."""
+"""Settings that the config shares with the Python functions. Light to import."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from npexp.errors import require
+
+SAMPLING_LAWS = {
+    "masses": ("detector_frame_components", "source_frame_components", "chirp_mass_and_ratio"),
+    "tides": ("components", "lambda_tilde"),
+}
 
 
 @dataclass
@@ -19,3 +24,20 @@ class FastSettings:
         require(1e-3 <= self.target_error < math.inf, "sampler.target_error must be at least 0.001.")
         require(0 < self.effective_samples <= 10**6, "sampler.effective_samples must lie between 1 and 1,000,000.")
         require(self.max_calls is None or self.max_calls > 0, "sampler.max_calls must be positive.")
+
+
+@dataclass
+class SamplingPrior:
+    """The prior that posterior samples were drawn under. None takes what the file records, or else the first choice."""
+
+    masses: str | None = None
+    tides: str | None = None
+    maximum_lambda: list[float] = field(default_factory=lambda: [5000.0, 5000.0])
+
+    def check(self) -> None:
+        for key, choices in SAMPLING_LAWS.items():
+            require(
+                getattr(self, key) in (None, *choices),
+                f"event.sampling_prior.{key} must be one of {', '.join(choices)}.",
+            )
+        require(len(self.maximum_lambda) == 2, "event.sampling_prior.maximum_lambda needs one limit for each body.")

@@ -63,6 +63,10 @@ class NeuralParameter(Prior):
 class NeuralPriorDict(PriorDict):
     """Treats the flow's parameters jointly. It keeps no state between calls, and matches values by name."""
 
+    def __missing__(self, key: str) -> str:
+        """bilby's HDF5 reader decodes a prior dictionary, then asks it for these to rebuild it in its own class."""
+        return {"__module__": __name__, "__name__": type(self).__name__}[key]
+
     def _flow(self, keys: Iterable[str], whole: bool = True) -> FlowPrior | None:
         """The flow, if any of these keys belongs to it."""
         keys = list(keys)

@@ -15,6 +15,14 @@ def tidal_weights(mass_ratio: Array) -> tuple[Array, Array]:
     return scale * (1 + 12 * mass_ratio), scale * (mass_ratio + 12) * mass_ratio**4
 
 
+def tidal_difference_weights(mass_ratio: Array) -> tuple[Array, Array]:
+    """The weights of Λ1 and Λ2 in δΛ̃ (Wade et al. 2014, arXiv:1402.5156, equation 6)."""
+    eta = mass_ratio / (1 + mass_ratio) ** 2
+    symmetric = (1 - mass_ratio) / (1 + mass_ratio) * (1 - 13272 / 1319 * eta + 8944 / 1319 * eta**2)
+    antisymmetric = 1 - 15910 / 1319 * eta + 32850 / 1319 * eta**2 + 3380 / 1319 * eta**3
+    return (symmetric + antisymmetric) / 2, (symmetric - antisymmetric) / 2
+
+
 def lambda_tilde(mass_ratio: Array, lambda_1: Array, lambda_2: Array) -> Array:
     weight_1, weight_2 = tidal_weights(mass_ratio)
     return weight_1 * lambda_1 + weight_2 * lambda_2

@@ -36,6 +36,13 @@ class DirectPrior(InformedPrior):
         """A few EOSs give a few sharp curves, which no smooth density resembles."""
         return self.eos_set.effective_size >= _FEWEST_FOR_A_FLOW
 
+    def mass_density_given(self, mass_1: float, mass_2: float, eos: Array) -> Array:
+        """The density of these masses under each listed EOS alone."""
+        masses, pair = self.masses, np.array([[mass_1], [mass_2]])
+        factor, (low, high) = np.zeros(len(self.eos_set)), masses.m_tov_range(*pair)
+        factor[self._rows] = masses.eos_factor / masses.weight * ((low <= masses.m_tov) & (masses.m_tov < high))
+        return factor[eos] * np.exp(masses.ln_population_density(*pair))
+
     def focused_on(self, mass: float) -> "DirectPrior":
         focused = copy.copy(self)
         focused._order = self._order_at(mass)

@@ -50,13 +50,17 @@ class MassPrior:
         below, above = self._factor_below, self._factor_above
         return np.where(below[high] < above[low], below[high] - below[low], above[low] - above[high])
 
-    def ln_density(self, mass_1: Array, mass_2: Array) -> Array:
+    def ln_population_density(self, mass_1: Array, mass_2: Array) -> Array:
+        """The factor of the density that no EOS changes."""
         inside = (self.population.minimum_mass <= mass_2) & (mass_2 <= mass_1) & (mass_1 <= self.bounds[0][1])
-        with np.errstate(divide="ignore", invalid="ignore"):
-            ln_density = np.log(self.allowed_factor(mass_1, mass_2)) + self.population.ln_density(mass_2)
-            if not self.source.has_black_hole:
-                ln_density += self.population.ln_density(mass_1)
-        return np.where(inside, ln_density, -np.inf)
+        stars = [mass for mass, is_star in zip((mass_1, mass_2), self.source.neutron_stars, strict=True) if is_star]
+        with np.errstate(invalid="ignore"):
+            return np.where(inside, sum(self.population.ln_density(mass) for mass in stars), -np.inf)
+
+    def ln_density(self, mass_1: Array, mass_2: Array) -> Array:
+        with np.errstate(divide="ignore"):
+            ln_factor = np.log(np.maximum(self.allowed_factor(mass_1, mass_2), 0))
+        return ln_factor + self.ln_population_density(mass_1, mass_2)
 
     def from_unit(self, unit_1: Array, unit_2: Array) -> tuple[Array, Array]:
         """Masses from uniform numbers by inverse distribution functions, heaviest neutron star first."""

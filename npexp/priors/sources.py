@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from npexp.errors import require
 
-NEUTRON_STARS = {"bns": (True, True), "nsbh": (False, True)}
+NEUTRON_STARS = {"bns": (True, True), "nsbh": (False, True), "light_bh": (True, False), "bbh": (False, False)}
 
 
 @dataclass(frozen=True)

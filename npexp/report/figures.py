@@ -12,11 +12,19 @@ from npexp import storage
 from npexp.arrays import Columns
 
 POSTERIOR_PARAMETERS = ("chirp_mass_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance")
-COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57")
+COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#6b7486")
 _LABELS = {
     "chirp_mass_source": r"$\mathcal{M}^\mathrm{src}$ [$M_\odot$]",
     "mass_1_source": r"$m_1^\mathrm{src}$ [$M_\odot$]",
     "mass_2_source": r"$m_2^\mathrm{src}$ [$M_\odot$]",
+    "chirp_mass": r"$\mathcal{M}$ [$M_\odot$]",
+    "delta_lambda_tilde": r"$\delta\tilde\Lambda$",
+    "spin_1z": r"$\chi_{1z}$",
+    "radius_1": "$R_1$ [km]",
+    "m_tov": r"$M_\mathrm{TOV}$ [$M_\odot$]",
+    "baryon_mass_1.4": r"$M_{b,1.4}$ [$M_\odot$]",
+    "lambda_1.4": r"$\Lambda_{1.4}$",
+    "radius_1.4": "$R_{1.4}$ [km]",
     "mass_ratio": "$q$",
     "chi_eff": r"$\chi_\mathrm{eff}$",
     "lambda_1": r"$\Lambda_1$",
@@ -31,20 +39,28 @@ def save_figure(figure: Figure, path: Path) -> None:
         figure.savefig(partial, dpi=100)
 
 
-def corner_plot(path: Path, samples: dict[str, Columns], parameters: Sequence[str]) -> None:
-    """68% and 95% regions of each set of samples, by label. Fixed parameters are left out."""
-    first = next(iter(samples.values()))
-    names = [name for name in parameters if np.ptp(first[name]) > 1e-12]
+def corner_plot(
+    path: Path, samples: dict[str, Columns], parameters: Sequence[str], levels: tuple[float, float] = (0.68, 0.95)
+) -> None:
+    """Credible regions of each set of samples, by label. Fixed parameters are left out."""
+    pooled = {name: [columns[name] for columns in samples.values()] for name in parameters}
+    edges = {
+        name: np.array([np.nanquantile(values, [0.002, 0.995]) for values in sets]) for name, sets in pooled.items()
+    }
+    ranges = {name: (ends.min(), ends.max()) for name, ends in edges.items() if np.ptp(ends) > 1e-12}
+    names = list(ranges)
     figure = Figure(figsize=(1.7 * len(names) + 0.8,) * 2)
     figure.subplots(len(names), len(names))
     for columns, colour in zip(samples.values(), COLOURS, strict=False):
+        points = np.column_stack([columns[name] for name in names])
         corner.corner(
-            np.column_stack([columns[name] for name in names]),
+            points[np.isfinite(points).all(axis=1)],
             fig=figure,
             labels=[_LABELS.get(name, name) for name in names],
-            range=[np.quantile(first[name], [0.001, 0.998]) for name in names],
+            range=list(ranges.values()),
             color=colour,
-            levels=(0.68, 0.95),
+            levels=levels,
+            hist_kwargs={"density": True},
             bins=25,
             smooth=0.8,
             max_n_ticks=3,
@@ -55,7 +71,9 @@ def corner_plot(path: Path, samples: dict[str, Columns], parameters: Sequence[st
             no_fill_contours=True,
             quiet=True,
         )
-    figure.subplots_adjust(left=0.12, bottom=0.12)
+    for axes in np.reshape(figure.axes, (len(names), -1)).diagonal():
+        axes.autoscale(axis="y")  # corner scales to the last set alone
+    figure.subplots_adjust(left=0.95 / figure.get_figwidth(), bottom=0.95 / figure.get_figwidth())
     if len(samples) > 1:
         figure.legend([Line2D([], [], color=colour) for colour in COLOURS[: len(samples)]], samples, frameon=False)
     save_figure(figure, path)

@@ -17,14 +17,14 @@ def with_error(value: float | None, error: float, decimals: int = 2) -> str:
     return "" if value is None or math.isnan(value) else f"{value:.{decimals}f} ± {error:.{decimals}f}"
 
 
-def interval_parts(interval: dict[str, float]) -> tuple[str, str, str]:
-    """The median, and the distances to the ends of the equal-tailed 90% interval, to two digits of its width."""
-    median, width = interval["median"], interval["q95"] - interval["q05"]
+def interval_parts(interval: dict[str, float], low: str = "q05", high: str = "q95") -> tuple[str, str, str]:
+    """The median, and the distances to the interval's ends, to two digits of its half-width."""
+    median, width = interval["median"], interval[high] - interval[low]
     decimals = max(0, 1 - math.floor(math.log10(width / 2))) if width > 0 else 3
     return (
         f"{median:.{decimals}f}",
-        f"+{interval['q95'] - median:.{decimals}f}",
-        f"-{median - interval['q05']:.{decimals}f}",
+        f"+{interval[high] - median:.{decimals}f}",
+        f"-{median - interval[low]:.{decimals}f}",
     )
 
 
@@ -34,7 +34,7 @@ def job_name(summary: dict[str, Any]) -> str:
 
 def describe(summary: dict[str, Any]) -> str:
     """One line with the outcome, then the main intervals."""
-    outcome = f"{summary['status']}. {summary.get('reason') or ''}"
+    outcome = f"{summary['status']}. " + (f"{summary['reason']} " if summary.get("reason") else "")
     if summary.get("ln_bayes_factor") is not None:
         outcome += (
             f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
@@ -43,7 +43,7 @@ def describe(summary: dict[str, Any]) -> str:
         outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
     elif "effective_size" in summary:
         outcome += f"{summary['size']} EOSs, with an effective size of {summary['effective_size']:.0f}."
-        if "ln_evidence" in summary:
+        if summary.get("ln_evidence") is not None:
             outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
     parameters = summary.get("parameters", {})
     lines = [

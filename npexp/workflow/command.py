@@ -28,6 +28,7 @@ TASKS = {
     "infer": ("event", "source", "population", "eos_set", "prior", "sampler"),
     "train": ("source", "population", "eos_set", "flow_arch"),
     "eos": ("eos_set",),
+    "constrain": ("event", "eos_set"),
 }
 _BAD_INPUT = (InputError, HydraException, OmegaConfBaseException, YAMLError, OSError)
 _sweep_folders: list[Path] = []
@@ -75,7 +76,7 @@ def run_job(hydra_config: DictConfig) -> None:
     start, folder = Path(runtime.runtime.cwd), Path(runtime.runtime.output_dir)
     sweep_folder = start / runtime.sweep.dir if runtime.mode == RunMode.MULTIRUN else None
     try:
-        config = cast(Config, OmegaConf.to_object(hydra_config))
+        config = cast(Config, OmegaConf.to_object(_checked(hydra_config)))
         task = config.task.name
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
     except _BAD_INPUT as error:
@@ -83,6 +84,8 @@ def run_job(hydra_config: DictConfig) -> None:
     identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
     if task == "infer" and not config.population.informed:
         identity |= {"eos_set": None, "prior": None}
+    if config.experiment_name:
+        identity["experiment"] = config.experiment_name
     job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)
     try:
         summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity)
@@ -97,6 +100,11 @@ def run_job(hydra_config: DictConfig) -> None:
         log.info("%s", describe(summary).splitlines()[0])
     else:
         print(f"{describe(summary)}\nResults are in {folder}")
+
+
+def _checked(config: DictConfig) -> Any:
+    """Hydra lets `+key=value` add any key, and suggests that for a misspelt one."""
+    return OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True))
 
 
 def _message(error: BaseException) -> str:

@@ -1,7 +1,6 @@
 """From a constraint's config to the constraint."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,7 @@ from npexp.eos.constraints import Constraint, MassRadius, MassRadiusSamples, Max
 from npexp.errors import InputError, require
 from npexp.text_table import read_table
 from npexp.workflow.job import Job
-from npexp.workflow.schema import ConstraintConfig, SamplesConfig
+from npexp.workflow.schema import ConstraintConfig
 
 # For each kind, the keys that it needs and those that it may have.
 _KEYS: dict[str, tuple[set[str], set[str]]] = {
@@ -43,7 +42,9 @@ def build_constraint(job: Job, config: ConstraintConfig) -> Constraint:
     if kind == "mass_radius":
         require(given.pop("samples"), f"The constraint {name} lists no samples.")
         return MassRadius(
-            name, [MassRadiusSamples.read(_samples_file(job, item)) for item in config.samples or []], **given
+            name,
+            [MassRadiusSamples.read(job.input(item, "mass-radius file")) for item in config.samples or []],
+            **given,
         )
     low, high = (
         _edge(job, name, config.density, given.get(side), given.get(f"{side}_file")) for side in ("low", "high")
@@ -66,30 +67,3 @@ def _edge(job: Job, name: str, density: list[float] | None, pressure: list[float
     if not density or not pressure or len(density) != len(pressure):
         raise InputError(f"The constraint {name} needs density, low and high of one length, or low_file and high_file.")
     return np.column_stack([density, pressure])
-
-
-def _download_name(samples: SamplesConfig) -> str:
-    return f"downloads/{Path(str(samples.url)).name}"
-
-
-def needs_download(job: Job, config: ConstraintConfig) -> bool:
-    return any(
-        item.url and not job.find(item.path) and not job.find(_download_name(item)) for item in config.samples or []
-    )
-
-
-def _samples_file(job: Job, samples: SamplesConfig) -> Path:
-    if job.find(samples.path) or not samples.url:
-        return job.input(samples.path, "mass-radius file")
-    import pooch
-
-    name = _download_name(samples)
-    target = Path(job.config.data_dir).expanduser() / name
-    try:
-        pooch.retrieve(samples.url, samples.sha256, target.name, target.parent)
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"The mass-radius file {samples.path} is not in {job.config.data_dir}, and downloading it failed "
-            f"({type(error).__name__}). Put it there, or save {samples.url} as {target}."
-        ) from error
-    return job.input(name, "mass-radius file")

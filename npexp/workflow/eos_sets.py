@@ -9,37 +9,46 @@ from typing import Any
 
 from npexp import storage
 from npexp.eos.constraints import constrained
-from npexp.eos.eos_set import EOSSet
+from npexp.eos.eos_set import EOSSet, check_size
 from npexp.eos.files import read_eos_set
+from npexp.eos.gp import families
 from npexp.errors import InputError, require
-from npexp.workflow.eos_constraints import build_constraint, given_keys, needs_download
+from npexp.workflow.eos_constraints import build_constraint, given_keys
 from npexp.workflow.job import Job
 from npexp.workflow.schema import EOSSetConfig
 
 log = logging.getLogger(__name__)
 
-# For each kind, the keys that only it reads.
-_OWN_KEYS = {"file": ("path", "weights"), "tabulated": ("names",), "metamodel": ("size", "variant", "seed")}
+# For each kind, the keys that it reads.
+_OWN_KEYS = {
+    "file": ("path", "weights"),
+    "tabulated": ("names",),
+    "metamodel": ("size", "variant", "seed"),
+    "gp": ("size", "seed", "beta", "families", "tables", "scatter"),
+}
 
 
 def get_eos_set(job: Job) -> EOSSet:
     config = job.config.eos_set
     require(config.kind in _OWN_KEYS, f"Unknown eos_set.kind {config.kind}; choose from {', '.join(_OWN_KEYS)}.")
-    for key in ("path", "weights", "names"):
+    require(config.seed >= 0, "eos_set.seed must not be negative.")
+    # A variant is let through, so that one sweep can hold the paper's sets beside others.
+    for key in {key for keys in _OWN_KEYS.values() for key in keys} - {*_OWN_KEYS[config.kind], "variant"}:
+        readers = " or ".join(kind for kind, keys in _OWN_KEYS.items() if key in keys)
         require(
-            key in _OWN_KEYS[config.kind] or getattr(config, key) is None,
-            f"eos_set.{key} has no meaning for eos_set={config.name}. Did you mean eos_set=file or eos_set=tabulated?",
+            getattr(config, key) == getattr(EOSSetConfig, key),
+            f"eos_set.{key} has no meaning for eos_set={config.name}; it is for sets of the kind {readers}.",
         )
     if config.kind == "metamodel":
         return _metamodel_set(job)
     constraints = [build_constraint(job, item) for item in (*config.constraints, *config.extra_constraints)]
-    return constrained(_file_set(job) if config.kind == "file" else _tabulated_set(job), constraints)
+    return constrained({"file": _file_set, "tabulated": _tabulated_set, "gp": _gp_set}[config.kind](job), constraints)
 
 
 def recipe(config: EOSSetConfig) -> dict[str, Any]:
     """All that a drawn set depends on, apart from files."""
     constraints = [given_keys(item) for item in (*config.constraints, *config.extra_constraints)]
-    return {"constraints": constraints, **{key: getattr(config, key) for key in _OWN_KEYS["metamodel"]}}
+    return {"constraints": constraints, **{key: getattr(config, key) for key in _OWN_KEYS[config.kind]}}
 
 
 def _cached(job: Job, key: object, compute: Callable[[], EOSSet]) -> EOSSet:
@@ -83,11 +92,38 @@ def _tabulated_set(job: Job) -> EOSSet:
     return _cached(job, ["tabulated", names], solve)
 
 
+def _gp_set(job: Job) -> EOSSet:
+    config, before = job.config.eos_set, set(job.input_hashes)
+    require(not (config.families and config.tables), "Give eos_set.families or eos_set.tables, not both.")
+    require(config.scatter in ("all", "shared_points"), "eos_set.scatter must be all or shared_points.")
+    require(0 <= config.beta <= 100, "eos_set.beta must lie between 0 and 100.")
+    check_size(config.size)
+    given = config.families or config.tables
+    folder = job.input(given, "folder") if given else None
+    published = families.hyperparameter_files(folder) if folder and config.families and config.beta == 0 else {}
+    for path in published.values():
+        job.input(str(path), "hyperparameter file")
+
+    def draw() -> EOSSet:
+        from npexp.eos.gp.sets import draw_gp_set
+
+        log.info("Drawing the EOS set %s.", config.name)
+        if folder is None:
+            found = families.default_families()
+        else:
+            found = families.read_families(folder) if config.families else families.families_from_tables(folder)
+        return draw_gp_set(found, config.beta, config.size, config.seed, published, config.scatter == "shared_points")
+
+    settings = [config.size, config.seed, config.beta, config.scatter, bool(config.tables)]
+    return _cached(job, ["gp", settings, _hashes_since(job, before)], draw)
+
+
 def _metamodel_set(job: Job) -> EOSSet:
     config = job.config.eos_set
-    require(config.seed >= 0, "eos_set.seed must not be negative.")
     listed = [*config.constraints, *config.extra_constraints]
-    if any(needs_download(job, item) for item in listed) and (shipped := _from_shipped_draws(job)):
+    if any(job.needs_download(name) for item in listed for name in item.samples or []) and (
+        shipped := _from_shipped_draws(job)
+    ):
         return shipped
     before = set(job.input_hashes)
     constraints = [build_constraint(job, item) for item in listed]

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
+from npexp import storage
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.gw.event import Event, Segment, check_detectors
@@ -25,6 +26,17 @@ def get_event(job: Job) -> Event:
     files = {name: job.input(name, role) for name, role in names if name}
     key = [asdict(config), list(config.detectors), [job.input_hashes[str(path)] for path in files.values()]]
     return job.cache.get("event", key, lambda: _condition(config, files), Event.load)
+
+
+def data_name(job: Job) -> str:
+    """The event as EOS sets remember it. A real one is known by its time, whatever its file is called."""
+    config = job.config.event
+    if config.posterior and (config.injection or config.trigger_time is None):
+        path = job.input(config.posterior, "posterior file")
+        return f"samples with sha256 {job.input_hashes[str(path)][:12]}"
+    if config.injection:
+        return f"simulated event {storage.digest(config.injection, config.noise_seed, config.trigger_time)[:12]}"
+    return f"the event at GPS {config.trigger_time or 0:.0f}"
 
 
 def _condition(config: EventConfig, files: dict[str, Path]) -> Event:

@@ -11,12 +11,15 @@ from typing import Any
 from npexp import storage
 from npexp.errors import InputError, require
 from npexp.workflow.cache import Cache
+from npexp.workflow.downloads import download, download_target
 from npexp.workflow.provenance import versions
 from npexp.workflow.schema import Config
 from npexp.workflow.tracking import Tracker
 
 SUMMARY = "summary.json"
 Summary = dict[str, Any]
+_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv")
+_LARGEST_LOGGED_BYTES = 100e6
 
 
 @dataclass
@@ -37,9 +40,13 @@ class Job:
         places = [Path(name).expanduser(), Path(self.config.data_dir).expanduser() / name]
         return next((place for place in places if name and place.exists()), None)
 
+    def needs_download(self, name: str) -> bool:
+        target = download_target(name, self.config)
+        return bool(target and not target.exists() and not self.find(name))
+
     def input(self, name: str, role: str) -> Path:
-        """As `find`, for something that must be there. Its hash is recorded."""
-        path = self.find(name)
+        """As `find`, for something that must be there or among the `downloads`. Its hash is recorded."""
+        path = self.find(name) or download(name, role, self.config)
         if path is None:
             raise InputError(f"The {role} {name} does not exist (data_dir is {self.config.data_dir}).")
         if path.is_dir():
@@ -81,11 +88,9 @@ class Job:
         self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": versions(), "folder": self.folder})
         self.tracker.log_metrics(0, _without_nan(outcome) | {"seconds": seconds})
         files = [path for path in sorted(self.folder.iterdir()) if path.is_file() and path.suffix in _LOGGED]
+        files = [path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES]
         self.tracker.finish(files, failed=outcome["status"] == "failed")
         return summary
-
-
-_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv")
 
 
 def _without_nan(value: Any) -> Any:

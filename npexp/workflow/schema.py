@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from npexp.inference.settings import FastSettings
+from npexp.inference.settings import FastSettings, SamplingPrior
 from npexp.priors.flow_settings import FlowSettings
 
 
@@ -15,6 +15,10 @@ def _option_name(group: str) -> Any:
 @dataclass
 class TaskConfig:
     name: str = _option_name("task")
+    mass_prior: str | None = None
+    bandwidth: float | None = None
+    bandwidth_study: bool = False
+    smallest_effective_size: float = 50.0
 
 
 @dataclass
@@ -36,9 +40,9 @@ class PopulationConfig:
 
 
 @dataclass
-class SamplesConfig:
+class DownloadConfig:
     path: str = ""
-    url: str | None = None
+    url: str = ""
     sha256: str | None = None
 
 
@@ -51,7 +55,7 @@ class ConstraintConfig:
     minimum_mass: float | None = None
     minimum: float | None = None
     maximum: float | None = None
-    samples: list[SamplesConfig] | None = None
+    samples: list[str] | None = None
     density: list[float] | None = None
     low: list[float] | None = None
     high: list[float] | None = None
@@ -71,6 +75,10 @@ class EOSSetConfig:
     size: int = 5000
     variant: str = "corrected"
     seed: int = 0
+    beta: float = 0.0
+    families: str | None = None
+    tables: str | None = None
+    scatter: str = "all"
     constraints: list[ConstraintConfig] = field(default_factory=list)
     extra_constraints: list[ConstraintConfig] = field(default_factory=list)
 
@@ -99,6 +107,10 @@ class EventConfig:
     detectors: dict[str, DetectorConfig] = field(default_factory=dict)
     injection: dict[str, float] = field(default_factory=dict)
     noise_seed: int | None = 0
+    posterior: str | None = None
+    posterior_label: str | None = None
+    mass_frame: str | None = None
+    sampling_prior: SamplingPrior = field(default_factory=SamplingPrior)
 
 
 @dataclass
@@ -151,3 +163,5 @@ class Config:
     seed: int = 0
     data_dir: str = "data"
     workers: int = 1
+    downloads: list[DownloadConfig] = field(default_factory=list)
+    experiment_name: str | None = None

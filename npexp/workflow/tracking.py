@@ -115,7 +115,7 @@ class Tracker:
 
 
 def _flat(values: dict[str, Any], prefix: str = "") -> dict[str, Any]:
-    flat = {}
+    flat: dict[str, Any] = {}
     for name, value in values.items():
         key = prefix + re.sub(r"[^\w.\- ]", "_", str(name))
         flat |= _flat(value, f"{key}.") if isinstance(value, dict) else {key: value}

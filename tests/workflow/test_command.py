@@ -135,7 +135,7 @@ def test_one_eos_runs_with_the_direct_prior(folder):
         (["-cd", "mine", "event=lost"], "nowhere.hdf5 does not exist"),
         (["event.start_time=1400000100"], "event.trigger_time"),
         (["eos_set=file", "eos_set.path=empty"], "empty"),
-        (["eos_set.path=toy.npz"], "eos_set=file"),
+        (["eos_set.path=toy.npz"], "kind file"),
         (["sampler=dynesty", "+sampler.options.nlife=3"], "nlife"),
     ],
 )

@@ -78,9 +78,12 @@ def test_samples_are_downloaded_once_and_checked(tmp_path):
     threading.Thread(target=server.serve_forever, daemon=True).start()
 
     def weights(sha256):
-        samples = f"{{path: star.csv, url: 'http://127.0.0.1:{server.server_port}/star.csv', sha256: '{sha256}'}}"
-        constraint = f"eos_set.constraints=[{{kind: mass_radius, samples: [{samples}]}}]"
-        return get_eos_set(configured_job(tmp_path, "eos_set=tabulated", "eos_set.names=[SLY,H4]", constraint)).weight
+        source = (
+            f"downloads=[{{path: star.csv, url: 'http://127.0.0.1:{server.server_port}/star.csv', sha256: '{sha256}'}}]"
+        )
+        constraint = "eos_set.constraints=[{kind: mass_radius, samples: [star.csv]}]"
+        job = configured_job(tmp_path, "eos_set=tabulated", "eos_set.names=[SLY,H4]", constraint, source)
+        return get_eos_set(job).weight
 
     with pytest.raises(InputError, match="downloading it failed"):
         weights("0" * 64)

@@ -1,0 +1,1 @@
+"""Each paper's tables and figures, with its published values beside ours."""
