@@ -53,7 +53,7 @@ class KernelDensity:
 
     def mass_kernels(self, body: int, masses: Array) -> Array:
         """[mass, sample]."""
-        return _gaussian(masses[:, None] - self.points[:, body], self.widths[body])
+        return _gaussians(masses, self.points[None, :, body].copy(), self.widths[body])
 
     def tide_kernels(self, body: int, tides: Array, rows: Array | slice = slice(None)) -> Array:
         """[Λ, sample]."""
@@ -61,7 +61,7 @@ class KernelDensity:
         if not self.has_tides(body):
             return np.ones((len(tides), len(centres)))
         mirrors = [centres, -centres, 2 * top - centres][: 1 if not self.reflect else 3 if np.isfinite(top) else 2]
-        return sum(_gaussian(tides[:, None] - mirror, width) for mirror in mirrors) * (tides <= top)[:, None]
+        return _gaussians(np.where(tides <= top, tides, np.inf), np.array(mirrors), width)
 
     def __call__(self, points: Array) -> Array:
         """At points [n, 4]. Kernels that cross m1 = m2 are not folded back here, but they are in integrals."""
@@ -69,11 +69,20 @@ class KernelDensity:
         return kernels[0] * kernels[1] @ self.weight
 
 
-def _gaussian(offset: Array, width: float) -> Array:
-    exponent = (offset / width) ** 2 / 2
-    return np.where(exponent < REACH**2 / 2, np.exp(-np.minimum(exponent, REACH**2)), 0.0) / (
-        width * np.sqrt(2 * np.pi)
-    )
+@numba.njit(cache=True)
+def _gaussians(points: Array, centres: Array, width: float) -> Array:
+    """[point, sample], summed over each sample's centres [mirror, sample]."""
+    order = np.argsort(points)
+    rising, result = points[order], np.zeros((centres.shape[1], len(points)))
+    for sample in range(centres.shape[1]):
+        for centre in centres[:, sample]:
+            for k in range(np.searchsorted(rising, centre - REACH * width), len(rising)):
+                if not rising[k] < centre + REACH * width:
+                    break
+                result[sample, order[k]] += np.exp(-0.5 * ((rising[k] - centre) / width) ** 2) / (
+                    width * np.sqrt(2 * np.pi)
+                )
+    return result.T
 
 
 def _best_bandwidth(points: Array, weight: Array, rng: np.random.Generator) -> float:
