@@ -96,7 +96,7 @@ def test_samples_from_the_prior_alone_return_the_prior():
 
 def test_too_few_effective_eoss_give_no_intervals_and_no_event_counts_twice():
     density = KernelDensity.of(samples_around([265, 790], [3, 10]))
-    posterior = constrain(SET, density, "event")
+    posterior = constrain(toy_set(200), density, "event")
     assert (posterior.summary()["status"], posterior.summary()["parameters"]) == ("unconverged", {})
     with pytest.raises(InputError, match="twice on event"):
         constrain(posterior.eos_set, density, "event")

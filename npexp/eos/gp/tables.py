@@ -13,7 +13,7 @@ X = np.linspace(np.log(1e10), np.log(1e17), 500)
 CRUSTS = ("SLY", "ENG", "HQC18")
 MATCH_PRESSURE, MATCH_WIDTH = 3e11, 1.0
 """The log-normal p/c² (g/cm³) below which a crust stands for the draw, and its width in ln p."""
-_OUTER_CRUST = np.geomspace(1e-3, 1e10, 40, endpoint=False)
+_OUTER_CRUST = np.geomspace(1.0, 1e10, 40, endpoint=False)
 _PRESSURE = np.r_[_OUTER_CRUST, np.exp(X)] * units.G_PER_CM3
 # Far from the data a polynomial trend runs away. This φ is already a density jump.
 _LARGEST_PHI = 30.0
