@@ -11,6 +11,7 @@ defaults:
   - flow_arch: compact
   - sampler: fast
   - experiment: null
+  - hypothesis: null
 
 hydra:
   job:

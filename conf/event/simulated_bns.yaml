@@ -2,7 +2,6 @@
 name: simulated_bns
 trigger_time: 1400000000.0
 duration: 32
-minimum_frequency: 40
 chirp_mass: [1.19, 1.22]
 luminosity_distance: [10, 300]
 noise_seed: 0

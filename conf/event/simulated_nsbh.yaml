@@ -2,7 +2,6 @@
 name: simulated_nsbh
 trigger_time: 1400000000.0
 duration: 32
-minimum_frequency: 30
 chirp_mass: [1.93, 1.97]
 luminosity_distance: [10, 500]
 noise_seed: 0

@@ -1,11 +1,13 @@
 """An event as bilby sees it: its exact and multiband likelihoods."""
 
+from dataclasses import replace
 from typing import Any
 
 import bilby
 import numpy as np
 
 from npexp.arrays import Array, Columns, row
+from npexp.gw.calibration import NODES, PREFIX, Calibration
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
 
@@ -22,6 +24,10 @@ def interferometers(event: Event) -> Any:
         detector.minimum_frequency, detector.maximum_frequency = segment.frequencies[[0, -1]]
         detector.power_spectral_density = bilby.gw.detector.PowerSpectralDensity(
             frequency_array=segment.frequencies, psd_array=psd
+        )
+    for i in Calibration(event).detectors:
+        network[i].calibration_model = bilby.gw.calibration.CubicSpline(
+            f"{PREFIX}{event.detectors[i]}_", *segment.frequencies[[0, -1]], NODES
         )
     return network
 
@@ -53,13 +59,14 @@ def exact_likelihood(event: Event) -> Any:
 
 def exact_ln_likelihood(event: Event, samples: Columns) -> Array:
     """The log likelihood ratio to noise."""
-    likelihood = exact_likelihood(event)
+    likelihood, samples = exact_likelihood(event), Waveform.of(event).restricted(samples)
     return np.array([likelihood.log_likelihood_ratio(row(samples, i)) for i in range(len(samples["mass_1"]))])
 
 
 def exact_signal(event: Event, parameters: dict[str, float]) -> Array:
-    """[detector, frequency]."""
-    likelihood = exact_likelihood(event)
+    """[detector, frequency], with no calibration error."""
+    likelihood = exact_likelihood(replace(event, calibration=np.zeros(0)))
+    parameters = row(Waveform.of(event).restricted({name: np.array([value]) for name, value in parameters.items()}), 0)
     polarisations = likelihood.waveform_generator.frequency_domain_strain(parameters)
     responses = [detector.get_detector_response(polarisations, parameters) for detector in likelihood.interferometers]
     return np.array(responses)[:, event.segment.bins]
@@ -83,6 +90,7 @@ def multiband_likelihood(event: Event, time_prior: Any, marginalise_phase: bool)
         interferometers(event),
         _SequenceGenerator(event),
         reference_chirp_mass=event.chirp_mass[0],
+        highest_mode=2 if Waveform.of(event).simple_phase else 4,
         priors=bilby.core.prior.PriorDict(
             {"geocent_time": time_prior, "phase": bilby.core.prior.Uniform(0, 2 * np.pi)}
         ),

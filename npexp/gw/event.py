@@ -1,6 +1,6 @@
 """An event, conditioned for analysis."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -73,6 +73,11 @@ class Event:
     """The limits of the distance prior, in Mpc."""
     reference_frequency: float
     """Where the spins are given, in Hz."""
+    waveform: str = "IMRPhenomXP_NRTidalv3"
+    calibration: Array = field(default_factory=lambda: np.zeros(0))
+    """[detector, mean or width, amplitude or phase, node], zero without an envelope; see `calibration`."""
+    notes: tuple[str, ...] = ()
+    """What was done to the data."""
 
     def __post_init__(self) -> None:
         check_detectors(self.detectors)
@@ -102,7 +107,8 @@ class Event:
     def digest(self) -> str:
         """A hash of all that the likelihood depends on."""
         settings = [self.trigger_time, self.segment.start_time, self.reference_frequency, *self.chirp_mass]
-        return storage.digest(self.detectors, np.array(settings), self.segment.frequencies, self.strain, self.psd)
+        arrays = (np.array(settings), self.segment.frequencies, self.strain, self.psd, self.calibration)
+        return storage.digest(self.detectors, self.waveform, *arrays)
 
     @property
     def ln_noise_evidence(self) -> float:
@@ -111,7 +117,7 @@ class Event:
 
     def save(self, path: str | Path) -> None:
         header = asdict(self)
-        storage.save(path, FILE_KIND, header, {name: header.pop(name) for name in ("strain", "psd")})
+        storage.save(path, FILE_KIND, header, {name: header.pop(name) for name in ("strain", "psd", "calibration")})
 
     @classmethod
     def load(cls, path: str | Path) -> "Event":

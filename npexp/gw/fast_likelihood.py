@@ -1,19 +1,22 @@
 """The heterodyned likelihood ratio, marginalised over the parameters that only project a waveform."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import lal
 import numpy as np
 from joblib import Parallel, delayed
 from scipy.ndimage import gaussian_filter1d
+from scipy.special import ndtri
 from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, concatenate, select
+from npexp.gw.calibration import Calibration
 from npexp.gw.event import Event
 from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Network, Times, marginalise
 from npexp.gw.heterodyne import FINAL, Accuracy, Heterodyne
 
-RANDOM_NUMBERS = UNIFORMS + 1
+_OWN_RANDOM_NUMBERS = UNIFORMS + 1
 _EARTH_RADIUS_SECONDS = 0.0214
 _SIDEREAL_RATE = 2 * np.pi / lal.DAYSID_SI
 _CHUNK = 64
@@ -37,7 +40,8 @@ class TimePrior:
 @dataclass(frozen=True)
 class FastLikelihood:
     """Of `geocent_time`, `ra` with `dec`, `psi` and `phase`, those that a caller leaves out are summed over:
-    time under `time_prior`, the angles isotropically. With a given time the sky must be given too."""
+    time under `time_prior`, the angles isotropically. With a given time the sky must be given too. Calibration errors
+    are drawn from their prior, once for each binary, which leaves the estimate unbiased."""
 
     event: Event
     heterodyne: Heterodyne
@@ -59,6 +63,15 @@ class FastLikelihood:
         sensitivity = (event.segment.frequencies ** (-7 / 3) / event.psd).sum(axis=1)
         return cls(event, heterodyne, time_prior, window, _network(event, sensitivity), workers=workers)
 
+    @property
+    def random_numbers(self) -> int:
+        return _OWN_RANDOM_NUMBERS + len(self._calibration[0])
+
+    @cached_property
+    def _calibration(self) -> tuple[dict[str, tuple[float, float]], Array]:
+        calibration = Calibration(self.event)
+        return calibration.priors, calibration.basis(self.heterodyne.nodes)
+
     def near_dropped_times(self, lagged_time: Array, margin: float) -> Array:
         (start, end), (earliest, latest) = self.window, self.time_prior.lagged_range(self.heterodyne.largest_lag)
         return ((lagged_time < start + margin) & (start > earliest)) | ((lagged_time > end - margin) & (end < latest))
@@ -71,7 +84,7 @@ class FastLikelihood:
     def __call__(self, parameters: Columns, random: Array) -> Columns:
         """`ln_marginal`, and one posterior draw of the summed parameters with its `log_likelihood`.
 
-        `random` is uniform, [binary, RANDOM_NUMBERS]. The result does not depend on `workers`.
+        `random` is uniform, [binary, `random_numbers`]. The result does not depend on `workers`.
         """
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(random), _CHUNK)]
         if self.workers == 1:
@@ -91,7 +104,11 @@ class FastLikelihood:
 
     def _evaluate_chunk(self, parameters: Columns, random: Array) -> Columns:
         trigger, sum_phase = self.event.trigger_time, "phase" not in parameters
-        series, norms, lags = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters})
+        laws, basis = self._calibration
+        scores = ndtri(np.maximum(random[:, _OWN_RANDOM_NUMBERS:], 1e-15)).T
+        errors = {name: mean + width * score for (name, (mean, width)), score in zip(laws.items(), scores, strict=True)}
+        factors = Calibration(self.event).factors(errors, basis) if errors else None
+        series, norms, lags = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters}, factors)
         ra, dec, psi, time = (
             parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
         )
@@ -114,9 +131,9 @@ class FastLikelihood:
         }
         if sum_phase:
             # The waveform depends on the phase through exp(2iφ) alone, so 2φ follows a von Mises law.
-            rng = np.random.default_rng(int(random[0, -1] * 2**53))
+            rng = np.random.default_rng(int(random[0, UNIFORMS] * 2**53))
             drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (
-                random[:, -1] > 0.5
+                random[:, UNIFORMS] > 0.5
             )
             overlap *= np.exp(2j * drawn["phase"])
         peaks = np.square(np.abs(series[..., ::4])).sum(axis=1).max(axis=-1) / np.maximum(
@@ -124,6 +141,7 @@ class FastLikelihood:
         )
         return {
             **{name: values for name, values in drawn.items() if name not in parameters},
+            **errors,
             "ln_marginal": out["ln_marginal"],
             "log_likelihood": overlap.real - out["norm"] / 2,
             "lagged_time": out["time"] + lags,

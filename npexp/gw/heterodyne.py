@@ -94,17 +94,27 @@ class Heterodyne:
         linear = np.ascontiguousarray(kept.reshape(len(kept), -1))
         return replace(self, linear=linear, first_time=self.first_time + start * self.time_step)
 
-    def inner_products(self, parameters: Columns) -> tuple[Array, Array, Array]:
+    def inner_products(self, parameters: Columns, factors: Array | None = None) -> tuple[Array, Array, Array]:
         """Complex <d|h> [binary, polarisation, detector, time], <h|h> [binary, (++, +×, ××), detector], and lags.
 
-        A binary's series is against its arrival time plus its lag.
+        A binary's series is against its arrival time plus its lag. `factors` [detector, binary, node] multiply h.
         """
         ratio = self.waveform.polarisations(parameters, self.nodes) / self.template
         plus, cross = ratio[:, 0], ratio[:, 1]
         products = np.stack([(a * b.conj()).real for a, b in ((plus, plus), (plus, cross), (cross, cross))], axis=1)
         lags = _lags(ratio, self.nodes, self.lag_weights, self.largest_lag)
-        series = _advanced(ratio.astype(np.complex64), self.nodes, lags).reshape(-1, len(self.nodes)) @ self.linear
-        return series.reshape(len(ratio), 2, self.quadratic.shape[1], -1), products @ self.quadratic, lags
+        ratio = _advanced(ratio.astype(np.complex64), self.nodes, lags)
+        nodes, detectors = self.quadratic.shape
+        if factors is None:
+            series = (ratio.reshape(-1, nodes) @ self.linear).reshape(len(ratio), 2, detectors, -1)
+            return series, products @ self.quadratic, lags
+        linear = np.split(self.linear, detectors, axis=1)
+        each = [
+            (ratio * own[:, None]).reshape(-1, nodes) @ part
+            for own, part in zip(factors.astype(np.complex64), linear, strict=True)
+        ]
+        norms = np.einsum("bpn,dbn,nd->bpd", products, np.abs(factors) ** 2, self.quadratic, order="C")
+        return np.stack(each, axis=1).reshape(len(ratio), 2, detectors, -1), norms, lags
 
 
 def _lag_weights(frequencies: Array, power: Array, index: Array) -> Array:

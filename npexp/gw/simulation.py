@@ -7,7 +7,7 @@ import numpy as np
 from npexp.errors import require
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.event import Event
-from npexp.gw.waveform import PARAMETERS, starts_before_merger
+from npexp.gw.waveform import PARAMETERS, Waveform
 
 INJECTION_PARAMETERS = (*PARAMETERS, "ra", "dec", "psi", "geocent_time")
 
@@ -27,7 +27,7 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
     )
     binary = {name: np.array([value]) for name, value in parameters.items()}
     require(
-        starts_before_merger(binary, event.segment.minimum_frequency)[0],
+        Waveform.of(event).starts_before_merger(binary, event.segment.minimum_frequency)[0],
         "The injection merges before it reaches the band.",
     )
     return replace(event, strain=event.strain + exact_signal(event, parameters))

@@ -1,5 +1,7 @@
-"""Strain and noise spectra from files."""
+"""Strain from files, and its spectrum in a segment."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -14,59 +16,84 @@ from npexp.errors import InputError, require
 from npexp.gw.event import Segment
 from npexp.storage import existing_file
 
-
-def read_strain(path: str | Path, segment: Segment, detector: str, channel: str | None = None) -> Array:
-    """The segment, cut as it is from the file, under a Tukey window, at `segment.frequencies`."""
-    series = _read_series(existing_file(path, "strain file"), channel)
-    recorded = str(series.name).partition(":")[0] if ":" in str(series.name) else detector
-    require(recorded == detector, f"{path} holds strain of {recorded}, but is given for {detector}.")
-    rate, file_start = float(series.sample_rate.value), float(series.t0.value)
-    require(
-        segment.maximum_frequency <= rate / 2,
-        f"event.maximum_frequency ({segment.maximum_frequency:g} Hz) is above the Nyquist frequency of {path} "
-        f"({rate / 2:g} Hz).",
-    )
-    first, count = round((segment.start_time - file_start) * rate), round(segment.duration * rate)
-    require(np.isclose(count, segment.duration * rate, rtol=1e-12), f"event.duration splits a sample of {path}.")
-    require(
-        first >= 0 and first + count <= len(series),
-        f"The segment, GPS {segment.start_time} to {segment.start_time + segment.duration}, lies outside the strain "
-        f"in {path}, GPS {file_start} to {file_start + len(series) / rate}.",
-    )
-    samples = np.asarray(series.value[first : first + count], dtype=float)
-    missing = ~np.isfinite(samples)
-    missing[1:] |= (samples[1:] == 0) & (samples[:-1] == 0)
-    require(
-        not missing.any(),
-        f"{path} has a gap (NaN or zeros) in the segment, at GPS {segment.start_time + np.argmax(missing) / rate:.3f}.",
-    )
-    spectrum = np.fft.rfft(samples * tukey(count, 2 * segment.tukey_roll_off / segment.duration))[segment.bins] / rate
-    # A start time between samples leaves the first sample this late.
-    lateness = first / rate - (segment.start_time - file_start)
-    return spectrum * np.exp(-2j * np.pi * segment.frequencies * lateness)
+_LONGEST_SPAN = 20_000
 
 
-def _read_series(path: Path, channel: str | None) -> Any:
+@dataclass(frozen=True)
+class Strain:
+    samples: Array
+    """NaN where there are no data."""
+    start_time: float
+    rate: float
+    origin: str
+
+    @classmethod
+    def read(cls, paths: Sequence[str | Path], detector: str, channel: str | None = None) -> "Strain":
+        """One file or several, in any order. Files of a higher rate are resampled to the lowest."""
+        parts = [_read_series(existing_file(path, "strain file"), channel, detector) for path in paths]
+        rate, origin = min(float(part.sample_rate.value) for part in parts), " and ".join(map(str, paths))
+        parts = [part if part.sample_rate.value == rate else part.resample(rate) for part in parts]
+        start, end = min(float(part.t0.value) for part in parts), max(float(part.span[1]) for part in parts)
+        require(
+            end - start <= _LONGEST_SPAN, f"The strain in {origin} spans more than the limit of {_LONGEST_SPAN:,} s."
+        )
+        samples = np.full(round((end - start) * rate), np.nan)
+        for part in parts:
+            first = (float(part.t0.value) - start) * rate
+            require(abs(first - round(first)) < 0.01, f"The samples of {origin} do not lie on one grid.")
+            samples[round(first) : round(first) + len(part)] = part.value
+        flat = samples == 0
+        samples[1:][flat[1:] & flat[:-1]] = np.nan
+        return cls(samples, start, rate, origin)
+
+    @property
+    def end_time(self) -> float:
+        return self.start_time + len(self.samples) / self.rate
+
+    def index(self, time: float) -> int:
+        return round((time - self.start_time) * self.rate)
+
+    def require_no_gap(self, first: int, end: int, stretch: str) -> None:
+        missing = ~np.isfinite(self.samples[first:end])
+        if missing.any():
+            time = self.start_time + (first + np.argmax(missing)) / self.rate
+            raise InputError(f"{self.origin} has a gap (NaN or zeros) in {stretch}, at GPS {time:.3f}.")
+
+    def spectrum(self, segment: Segment) -> Array:
+        """The segment, cut as it is, under a Tukey window, at `segment.frequencies`."""
+        require(
+            segment.maximum_frequency <= self.rate / 2,
+            f"event.maximum_frequency ({segment.maximum_frequency:g} Hz) is above the Nyquist frequency of "
+            f"{self.origin} ({self.rate / 2:g} Hz).",
+        )
+        first, count = self.index(segment.start_time), round(segment.duration * self.rate)
+        require(abs(count - segment.duration * self.rate) < 1e-6, f"event.duration splits a sample of {self.origin}.")
+        require(
+            first >= 0 and first + count <= len(self.samples),
+            f"The segment, GPS {segment.start_time} to {segment.start_time + segment.duration}, lies outside the "
+            f"strain in {self.origin}, GPS {self.start_time} to {self.end_time}.",
+        )
+        self.require_no_gap(first, first + count, "the segment")
+        window = tukey(count, 2 * segment.tukey_roll_off / segment.duration)
+        spectrum = np.fft.rfft(self.samples[first : first + count] * window)[segment.bins] / self.rate
+        # A start time between samples leaves the first sample this late.
+        lateness = first / self.rate - (segment.start_time - self.start_time)
+        return spectrum * np.exp(-2j * np.pi * segment.frequencies * lateness)
+
+
+def _read_series(path: Path, channel: str | None, detector: str) -> Any:
     try:
         if path.suffix.lower() == ".gwf":
             channels = list(get_channel_names(str(path)))
             likely = [name for name in channels if name == channel or (not channel and "STRAIN" in name.upper())]
             require(len(likely) == 1, f"its channels are {channels}, so set `channel` to one of those")
-            return TimeSeries.read(str(path), likely[0], format="gwf")
-        with h5py.File(path) as file:
-            from_gwosc = "strain/Strain" in file
-        if from_gwosc:
-            return TimeSeries.read(path, format="hdf5.gwosc")
-        return TimeSeries.read(path, path=channel, format="hdf5")
+            series = TimeSeries.read(str(path), likely[0], format="gwf")
+        else:
+            with h5py.File(path) as file:
+                options = {"format": "hdf5.gwosc"} if "strain/Strain" in file else {"format": "hdf5", "path": channel}
+            series = TimeSeries.read(path, **options)
     except Exception as error:  # gwpy's backends raise many kinds
         raise InputError(f"The strain file {path} cannot be read as HDF5 or a frame file: {error}") from error
-
-
-def check_whitening(strain: Array, psd: Array, segment: Segment, detector: str) -> None:
-    """Data divided by their own spectrum have a power near one; the median ignores lines and signals."""
-    power = np.median(2 * np.abs(strain) ** 2 / psd / segment.duration) / np.log(2)
-    require(
-        0.2 < power < 5,
-        f"The {detector} strain has {power:.2g} times the power of its noise spectrum. Check that the files belong "
-        "together, and that a PSD is given as `psd` and an amplitude spectrum as `asd`.",
-    )
+    recorded = str(series.name).partition(":")[0] if ":" in str(series.name) else detector
+    require(recorded == detector, f"{path} holds strain of {recorded}, but is given for {detector}.")
+    return series

@@ -1,55 +1,72 @@
-"""LAL waveforms at chosen frequencies."""
+"""LAL waveforms at chosen frequencies, and what each model can do."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cache
 
 import lal
 import lalsimulation
 import numpy as np
 
 from npexp.arrays import Array, Columns
+from npexp.errors import InputError
 from npexp.gw.event import Event
 
-APPROXIMANT = "IMRPhenomXP_NRTidalv3"
 PARAMETERS = (
     "mass_1", "mass_2", "lambda_1", "lambda_2", "luminosity_distance", "phase",
     "theta_jn", "phi_jl", "tilt_1", "tilt_2", "phi_12", "a_1", "a_2",
 )  # fmt: skip
 _LOWEST_FREQUENCY = 2.0
+_TRIAL_BINARY = (2.6, 1.3, 50.0, 500.0, 100.0, 0.0, 1.1, 0.4, 1.0, 2.0, 0.7, 0.3, 0.04)
+_TRIAL_FREQUENCIES = np.geomspace(30, 600, 20)
 
 
 @dataclass(frozen=True)
 class Waveform:
+    approximant: str
     reference_frequency: float
     top_frequency: float
     """NRTidalv3 sets its time origin from the last frequency that it is given, so every call ends here."""
-    approximant: str = APPROXIMANT
+    precessing: bool = True
+    """Otherwise the model is given only the spins' aligned parts."""
+    tidal: bool = True
+    simple_phase: bool = True
+    """Whether the orbital phase enters through exp(2iφ) alone, as the fast sampler needs."""
 
     @classmethod
     def of(cls, event: Event) -> "Waveform":
         """It ends at 2048 Hz or the next power of two above the band, as bilby does for data at that Nyquist."""
         top = 2 ** np.ceil(np.log2(max(2048, event.segment.maximum_frequency)))
-        return cls(event.reference_frequency, float(top))
+        return replace(_tried(event.waveform), reference_frequency=event.reference_frequency, top_frequency=float(top))
+
+    def restricted(self, parameters: Columns) -> Columns:
+        """Without what the model does not have."""
+        parameters = dict(parameters)
+        for body in (1, 2):
+            if not self.tidal:
+                parameters[f"lambda_{body}"] = np.zeros_like(parameters["mass_1"])
+            if not self.precessing:
+                aligned = parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"])
+                parameters[f"a_{body}"], parameters[f"tilt_{body}"] = np.abs(aligned), np.pi * (aligned < 0)
+        return parameters
 
     def polarisations(self, parameters: Columns, frequencies: Array) -> Array:
         """[binary, plus or cross, frequency] for detector-frame masses. NaN where LAL has no waveform."""
-        kept = slice(1, len(frequencies) + 1)
+        parameters, kept = self.restricted(parameters), slice(1, len(frequencies) + 1)
         padded = np.unique(np.r_[_LOWEST_FREQUENCY, frequencies, self.top_frequency])
         sequence = lal.CreateREAL8Vector(len(padded))
         sequence.data = padded
         approximant = lalsimulation.GetApproximantFromString(self.approximant)
         rows = np.column_stack([parameters[name] for name in PARAMETERS])
         result = np.full((len(rows), 2, len(frequencies)), np.nan, complex)
-        for i in np.flatnonzero(starts_before_merger(parameters, _LOWEST_FREQUENCY)):
+        for i in np.flatnonzero(self.starts_before_merger(parameters, _LOWEST_FREQUENCY)):
             mass_1, mass_2, lambda_1, lambda_2, distance, phase, *angles_and_spins = rows[i].tolist()
             masses = (mass_1 * lal.MSUN_SI, mass_2 * lal.MSUN_SI)
             options = lal.CreateDict()  # LAL writes into it, so it cannot serve twice
             with suppress(RuntimeError):
                 lalsimulation.SimInspiralWaveformParamsInsertTidalLambda1(options, lambda_1)
                 lalsimulation.SimInspiralWaveformParamsInsertTidalLambda2(options, lambda_2)
-                inclination, *spins = lalsimulation.SimInspiralTransformPrecessingNewInitialConditions(
-                    *angles_and_spins, *masses, self.reference_frequency, phase
-                )
+                inclination, *spins = self._lal_spins(angles_and_spins, masses, phase)
                 plus, cross = lalsimulation.SimInspiralChooseFDWaveformSequence(
                     phase, *masses, *spins, self.reference_frequency, distance * 1e6 * lal.PC_SI, inclination,
                     options, approximant, sequence,
@@ -57,13 +74,25 @@ class Waveform:
                 result[i, 0], result[i, 1] = plus.data.data[kept], cross.data.data[kept]
         return result
 
+    def _lal_spins(self, angles_and_spins: list[float], masses: tuple[float, float], phase: float) -> list[float]:
+        """The inclination and the Cartesian spins. Aligned spins skip the rotation, as in bilby."""
+        theta_jn, _, tilt_1, tilt_2, _, a_1, a_2 = angles_and_spins
+        if (a_1 == 0 or tilt_1 in (0, np.pi)) and (a_2 == 0 or tilt_2 in (0, np.pi)):
+            return [theta_jn, 0.0, 0.0, -a_1 if tilt_1 else a_1, 0.0, 0.0, -a_2 if tilt_2 else a_2]
+        return lalsimulation.SimInspiralTransformPrecessingNewInitialConditions(
+            *angles_and_spins, *masses, self.reference_frequency, phase
+        )
 
-def starts_before_merger(parameters: Columns, frequency: float) -> Array:
-    """LAL's NRTidalv3 crashes the process if its first frequency is above 0.9 of the merger's."""
-    mass_1, mass_2 = parameters["mass_1"], parameters["mass_2"]
-    spins = (parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"]) for body in (1, 2))
-    rows = np.column_stack([mass_1 + mass_2, parameters["lambda_1"], parameters["lambda_2"], mass_1 / mass_2, *spins])
-    return np.array([_merger_frequency(*binary) for binary in rows.tolist()]) * 0.8 > frequency
+    def starts_before_merger(self, parameters: Columns, frequency: float) -> Array:
+        """LAL's NRTidalv3 crashes the process if its first frequency is above 0.9 of the merger's."""
+        mass_1, mass_2 = parameters["mass_1"], parameters["mass_2"]
+        if "NRTidalv3" not in self.approximant:
+            return np.ones(len(mass_1), bool)
+        spins = (parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"]) for body in (1, 2))
+        rows = np.column_stack(
+            [mass_1 + mass_2, parameters["lambda_1"], parameters["lambda_2"], mass_1 / mass_2, *spins]
+        )
+        return np.array([_merger_frequency(*binary) for binary in rows.tolist()]) * 0.8 > frequency
 
 
 def _merger_frequency(*binary: float) -> float:
@@ -71,3 +100,28 @@ def _merger_frequency(*binary: float) -> float:
         return float(lalsimulation.SimNRTunedTidesMergerFrequency_v3(*binary))
     except RuntimeError:
         return np.nan
+
+
+@cache
+def _tried(approximant: str) -> Waveform:
+    """What a model can do, found by calling it."""
+    binary = {name: np.array([value]) for name, value in zip(PARAMETERS, _TRIAL_BINARY, strict=True)}
+    verbosity = lal.GetDebugLevel()
+    lal.ClobberDebugLevel(0)
+    try:
+        spins = lalsimulation.SimInspiralGetSpinSupportFromApproximant(
+            lalsimulation.GetApproximantFromString(approximant)
+        )
+        model = Waveform(approximant, 30.0, 2048.0, precessing=spins == lalsimulation.SIM_INSPIRAL_PRECESSINGSPIN)
+        with_tides = model.polarisations(binary, _TRIAL_FREQUENCIES)
+        without = replace(model, tidal=False).polarisations(binary, _TRIAL_FREQUENCIES)
+        model = replace(model, tidal=bool(np.isfinite(with_tides).all() and not np.array_equal(with_tides, without)))
+        plain = with_tides if model.tidal else without
+        turned = model.polarisations(binary | {"phase": np.array([0.6])}, _TRIAL_FREQUENCIES)
+    except RuntimeError as error:
+        raise InputError(f"LAL has no waveform named {approximant}.") from error
+    finally:
+        lal.ClobberDebugLevel(verbosity)
+    if not np.isfinite(plain).all():
+        raise InputError(f"LAL cannot evaluate the waveform {approximant} at chosen frequencies, as npexp needs.")
+    return replace(model, simple_phase=bool(np.abs(turned - plain * np.exp(1.2j)).max() < 1e-4 * np.abs(plain).max()))

@@ -11,7 +11,7 @@ import numpy as np
 
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
-from npexp.gw.fast_likelihood import RANDOM_NUMBERS, FastLikelihood, TimePrior
+from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
 from npexp.gw.heterodyne import SEARCH
 from npexp.inference.proposal import Proposal
 from npexp.inference.shears import all_features
@@ -115,7 +115,7 @@ class Adaptation:
     def sample(self, size: int, proposal: Proposal | None = None) -> Batch:
         proposal = proposal or self.proposal
         drawn, points, binaries = self._allowed_draws(proposal, size)
-        random = self.rng.random((len(points), RANDOM_NUMBERS))
+        random = self.rng.random((len(points), self.likelihood.random_numbers))
         columns = binaries | self.evaluate(binaries, random) | {"point": points, "random": random}
         features = all_features(self.space, points)
         columns["ln_target"] = self.space.ln_base(points) + columns["ln_prior"] + columns["ln_marginal"]

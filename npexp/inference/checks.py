@@ -7,13 +7,19 @@ import numpy as np
 
 from npexp.arrays import Columns, select
 from npexp.gw.bilby_likelihoods import exact_ln_likelihood
+from npexp.gw.calibration import PREFIX
 from npexp.gw.event import Event
 from npexp.gw.simulation import INJECTION_PARAMETERS
-from npexp.gw.waveform import starts_before_merger
+from npexp.gw.waveform import Waveform
 
 _EXACT_DRAWS = 32
 _LIKELIHOOD_TOLERANCE = 0.1
 _LARGEST_FLOW_SHIFT = 1.0
+
+
+def is_sampled(name: str) -> bool:
+    """Whether the likelihood depends on this parameter directly."""
+    return name in INJECTION_PARAMETERS or name.startswith(PREFIX)
 
 
 @dataclass
@@ -28,10 +34,11 @@ class Checks:
     def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
         draws = select(samples, slice(4 * _EXACT_DRAWS))
-        safe = np.flatnonzero(starts_before_merger(draws, event.segment.minimum_frequency))
+        safe = np.flatnonzero(Waveform.of(event).starts_before_merger(draws, event.segment.minimum_frequency))
         draws = select(draws, safe[:_EXACT_DRAWS])
         miss = (
-            exact_ln_likelihood(event, {name: draws[name] for name in INJECTION_PARAMETERS}) - draws["log_likelihood"]
+            exact_ln_likelihood(event, {name: draws[name] for name in draws if is_sampled(name)})
+            - draws["log_likelihood"]
         )
         typical = float(np.sqrt(np.mean(miss**2)))
         self.diagnostics |= {"likelihood_error_mean": float(miss.mean()), "likelihood_error_rms": typical}

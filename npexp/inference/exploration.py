@@ -53,10 +53,13 @@ class Exploration:
         return cls((tuple(chirp_mass), tuple(mass_ratio)), arrays["points"], arrays["ln_weight"], header["calls"])
 
 
-def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
+def exploration_space(event: Event, source: Source, common: CommonPriors) -> Space:
     prior = UninformedPrior(source, event.chirp_mass)
-    box = (event.chirp_mass, (prior.minimum_mass_ratio, 1.0))
-    space = Space(prior, common, box, summed_parameters(common))
+    return Space(prior, common, (event.chirp_mass, (prior.minimum_mass_ratio, 1.0)), summed_parameters(common))
+
+
+def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
+    space = exploration_space(event, source, common)
     rng = np.random.default_rng([seed, *b"explore"])
     with threadpool_limits(1):
         run = Adaptation(event, Proposal.base(space), rng, workers, f"Exploring {event.name} as {source.name}")
@@ -66,4 +69,4 @@ def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, w
             run.sample(int(np.clip(_SEARCH_DRAWS_PER_NODE * nodes, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
             run.refit()
             run.settle(_SETTLED_SIZE)
-    return Exploration(box, run.pool["point"], run.ln_weight - run.pool["ln_prior"], run.calls)
+    return Exploration(space.box, run.pool["point"], run.ln_weight - run.pool["ln_prior"], run.calls)

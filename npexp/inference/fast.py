@@ -4,9 +4,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, concatenate, select
-from npexp.gw.simulation import INJECTION_PARAMETERS
+from npexp.errors import require
+from npexp.gw.event import Event
+from npexp.gw.waveform import Waveform
 from npexp.inference.adaptation import ROUND_SIZE, Adaptation, Batch, NoSupportFound, summed_parameters
-from npexp.inference.checks import Checks
+from npexp.inference.checks import Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
@@ -16,7 +18,7 @@ from npexp.inference.settings import FastSettings
 from npexp.inference.space import Space
 from npexp.weights import effective_size, interval_error, ln_mean_and_error, normalised
 
-SAMPLED = (*INJECTION_PARAMETERS, "chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
+_ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
 _SETTLED_SIZE = 600
 _PAIRED_SHARE = 0.15
 _FEWEST_PAIRED_SHARE = 0.01
@@ -36,6 +38,14 @@ _INTERVAL_ERROR_AT_UNIT_SIZE = 1.3
 _MOST_CALLS_PER_SAMPLE = 45
 
 
+def check_waveform(event: Event) -> None:
+    require(
+        Waveform.of(event).simple_phase,
+        f"{event.waveform} depends on the orbital phase through more than its main harmonic, so the fast sampler's "
+        "shortcuts do not hold for it: use sampler=dynesty, which treats it exactly.",
+    )
+
+
 def run_fast(
     problem: Problem,
     settings: FastSettings | None = None,
@@ -47,6 +57,7 @@ def run_fast(
     settings = settings or FastSettings()
     settings.check()
     event, common = problem.event, problem.common
+    check_waveform(event)
     if problem.box is None:
         return Result.no_support(event.chirp_mass)
     summed = summed_parameters(common)
@@ -112,7 +123,9 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         "hypothesis may not fit the signal; if it should, raise sampler.max_calls.",
     )
     columns = concatenate(batches)
-    posterior = Posterior.of({name: columns[name] for name in SAMPLED if name in columns}, weight, run.rng)
+    posterior = Posterior.of(
+        {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}, weight, run.rng
+    )
     _check_time_window(checks, run, columns["lagged_time"], normalised(columns["ln_weight"]))
     checks.expect(
         run.failed_waveforms <= 1e-3 * run.calls,

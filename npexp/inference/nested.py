@@ -5,6 +5,7 @@ import inspect
 import multiprocessing
 import tempfile
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 import bilby
@@ -15,6 +16,9 @@ from threadpoolctl import threadpool_limits
 from npexp.arrays import Array, Columns, concatenate, row, select
 from npexp.errors import InputError, require
 from npexp.gw.bilby_likelihoods import multiband_likelihood
+from npexp.gw.calibration import Calibration
+from npexp.gw.waveform import Waveform
+from npexp.inference.call_log import CallLog
 from npexp.inference.checks import Checks
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
@@ -56,9 +60,9 @@ class BilbySettings:
 class UnitLikelihood(bilby.Likelihood):
     """The likelihood times the hypothesis's weight, on the unit cube of a `Space`."""
 
-    def __init__(self, problem: Problem, space: Space) -> None:
+    def __init__(self, problem: Problem, space: Space, calls: CallLog | None = None) -> None:
         super().__init__()
-        self.space = space
+        self.space, self.calls = space, calls
         self.keys = [f"unit_{name}" for name in space.names]
         self.multiband = multiband_likelihood(
             problem.event, problem.common.priors["geocent_time"], "phase" not in space.given
@@ -69,7 +73,9 @@ class UnitLikelihood(bilby.Likelihood):
 
     def with_support(self, parameters: dict[str, Any]) -> dict[str, Any]:
         """bilby's conversion function, for the constraint that the hypothesis allows the point."""
-        allowed = np.isfinite(self.space.masses(self.point(parameters))["ln_prior"])
+        point = self.point(parameters)
+        replayed = self.calls and len(point) == 1 and self.calls.recall(point) not in (None, -np.inf)
+        allowed = np.ones(1, bool) if replayed else np.isfinite(self.space.masses(point)["ln_prior"])
         return {**parameters, "allowed": allowed.astype(float).reshape(np.shape(parameters[self.keys[0]]))}
 
     def ln_targets(self, space: Space, points: Array) -> Array:
@@ -80,7 +86,13 @@ class UnitLikelihood(bilby.Likelihood):
         return ln_target
 
     def log_likelihood(self, parameters: dict[str, Any]) -> float:
-        return float(self.ln_targets(self.space, self.point(parameters))[0])
+        point = self.point(parameters)
+        if self.calls and (value := self.calls.recall(point)) is not None:
+            return value
+        value = float(self.ln_targets(self.space, point)[0])
+        if self.calls:
+            self.calls.record(point, value)
+        return value
 
     def noise_log_likelihood(self) -> float:
         return 0.0
@@ -101,13 +113,21 @@ class UnitLikelihood(bilby.Likelihood):
         return {name: np.array([value]) for name, value in binary.items() if name != "ln_prior"}
 
 
-def run_bilby(problem: Problem, settings: BilbySettings | None = None, seed: int = 0, workers: int = 1) -> Result:
+def run_bilby(
+    problem: Problem,
+    settings: BilbySettings | None = None,
+    seed: int = 0,
+    workers: int = 1,
+    checkpoint_dir: Path | None = None,
+) -> Result:
+    """With a `checkpoint_dir` of its own, a run that was stopped goes on from where it was."""
     settings = settings or BilbySettings()
     settings.check()
     if problem.box is None:
         return Result.no_support(problem.event.chirp_mass)
-    summed = ["phase"] if problem.common.is_isotropic("phase") else []
-    space = Space(problem.prior, problem.common, problem.box, summed)
+    summed = ["phase"] if problem.common.is_isotropic("phase") and Waveform.of(problem.event).simple_phase else []
+    common = problem.common.with_gaussians(Calibration(problem.event).priors)
+    space = Space(problem.prior, common, problem.box, summed)
     rng = np.random.default_rng([seed, *b"bilby"])
     # bilby's evidence is for the prior renormalised inside its constraints; this share undoes that.
     trials = space.from_unit(qmc.Sobol(space.dimensions, rng=rng).random(_SUPPORT_POINTS))
@@ -116,7 +136,7 @@ def run_bilby(problem: Problem, settings: BilbySettings | None = None, seed: int
         return Result("unconverged", "The hypothesis barely reaches the chirp-mass window: use sampler=fast.")
 
     with threadpool_limits(1):
-        likelihood = UnitLikelihood(problem, space)
+        likelihood = UnitLikelihood(problem, space, CallLog(checkpoint_dir) if checkpoint_dir else None)
         run = _run_sampler(likelihood, settings, rng, workers)
         points, weight = _weighted_points(likelihood, run, rng)
         binaries = space.binaries(points)[1]
@@ -134,7 +154,7 @@ def run_bilby(problem: Problem, settings: BilbySettings | None = None, seed: int
         errors.append(checks.against_exact_likelihood(problem.event, posterior.samples))
         if problem.direct:
             pairs = points[resample(weight, _PAIRS, rng)]
-            direct = Space(problem.direct, problem.common, problem.box, summed)
+            direct = Space(problem.direct, common, problem.box, summed)
             ratio = np.exp(likelihood.ln_targets(direct, pairs) - likelihood.ln_targets(space, pairs))
             correction, error = ln_mean_and_error(ratio)
             checks.flow_shift(ln_evidence, ln_evidence + correction)

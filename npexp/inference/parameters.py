@@ -32,7 +32,12 @@ def with_derived(samples: Columns) -> Columns:
         derived[f"chi_{body}_in_plane"] = samples[f"a_{body}"] * np.sin(samples[f"tilt_{body}"])
     derived["chi_eff"] = (derived["spin_1z"] + q * derived["spin_2z"]) / (1 + q)
     derived["chi_p"] = np.maximum(derived["chi_1_in_plane"], q * (4 * q + 3) / (4 + 3 * q) * derived["chi_2_in_plane"])
-    derived["lambda_tilde"] = lambda_tilde(q, lambda_1, lambda_2)
-    weight_1, weight_2 = tidal_difference_weights(q)
-    derived["delta_lambda_tilde"] = weight_1 * lambda_1 + weight_2 * lambda_2
-    return samples | derived
+    return samples | derived | tidal_combinations(q, lambda_1, lambda_2)
+
+
+def tidal_combinations(mass_ratio: Array, lambda_1: Array, lambda_2: Array) -> Columns:
+    weight_1, weight_2 = tidal_difference_weights(mass_ratio)
+    return {
+        "lambda_tilde": lambda_tilde(mass_ratio, lambda_1, lambda_2),
+        "delta_lambda_tilde": weight_1 * lambda_1 + weight_2 * lambda_2,
+    }

@@ -1,15 +1,19 @@
 """What a run returns."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
 
+from npexp import storage
 from npexp.arrays import Array, Columns, select
+from npexp.gw.calibration import PREFIX
 from npexp.inference.parameters import with_derived
 from npexp.weights import credible_interval, effective_size, resample
 
 Status = Literal["ok", "no_support", "unconverged"]
+FILE_KIND = "result"
 FEWEST_SAMPLES = 1000
 _NOT_PARAMETERS = ("log_likelihood", "eos_index")
 
@@ -27,7 +31,9 @@ class Posterior:
         points, weight = with_derived(select(points, weight > 0)), weight[weight > 0]
         size = effective_size(weight)
         intervals = {
-            name: credible_interval(values, weight) for name, values in points.items() if name not in _NOT_PARAMETERS
+            name: credible_interval(values, weight)
+            for name, values in points.items()
+            if name not in _NOT_PARAMETERS and not name.startswith(PREFIX)
         }
         return cls(select(points, resample(weight, max(FEWEST_SAMPLES, int(size)), rng)), intervals, size)
 
@@ -65,3 +71,11 @@ class Result:
 
     def summary(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "samples"}
+
+    def save(self, path: str | Path) -> None:
+        storage.save(path, FILE_KIND, self.summary(), self.samples)
+
+    @classmethod
+    def load(cls, path: str | Path) -> "Result":
+        header, samples = storage.load(path, FILE_KIND)
+        return cls(**header, samples=samples)

@@ -71,6 +71,11 @@ class CommonPriors:
             {name: json.loads(text) for name, text in as_text.items()},
         )
 
+    def with_gaussians(self, laws: Mapping[str, tuple[float, float]]) -> "CommonPriors":
+        """With further parameters, each of this mean and width."""
+        priors = {name: bilby.core.prior.Gaussian(*law, name=name) for name, law in laws.items()}
+        return CommonPriors(self.priors | priors, self.specification | dict(laws))
+
     def is_isotropic(self, name: str) -> bool:
         """Whether an angle keeps its default prior."""
         return self.specification[name] == list(_FAMILIES[name][1])

@@ -16,6 +16,7 @@ class MassPrior:
 
     def __init__(self, source: Source, population: Population, m_tov: Array, weight: Array) -> None:
         self.source, self.population, self.m_tov, self.weight = source, population, m_tov, weight
+        source.require_priors()
         lightest, heaviest = float(m_tov.min()), float(m_tov.max())
         held = population.integral(m_tov)
         require(

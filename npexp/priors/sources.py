@@ -9,7 +9,7 @@ NEUTRON_STARS = {"bns": (True, True), "nsbh": (False, True), "light_bh": (True, 
 
 @dataclass(frozen=True)
 class Source:
-    """`bns`, or `nsbh` with the black hole as the heavier body."""
+    """`bns`; `nsbh` or `light_bh`, with the heavier or the lighter body a black hole; or `bbh`."""
 
     name: str = "bns"
     maximum_black_hole_mass: float = 5.0
@@ -25,3 +25,9 @@ class Source:
     @property
     def has_black_hole(self) -> bool:
         return not all(self.neutron_stars)
+
+    def require_priors(self) -> None:
+        require(
+            self.neutron_stars[1],
+            f"source={self.name} has no mass prior: it serves only task=constrain with flat masses.",
+        )

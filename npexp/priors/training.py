@@ -13,6 +13,7 @@ import numpy as np
 import pytorch_lightning as lightning
 import torch
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
+from pytorch_lightning.plugins.environments import LightningEnvironment
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
@@ -40,7 +41,10 @@ def train_flow(
     checkpoint_dir: Path | None = None,
     on_epoch: EpochCallback | None = None,
 ) -> FlowPrior:
-    """The flow with the best validation loss. One that misses `settings.max_divergence` is refused."""
+    """The flow with the best validation loss. One that misses `settings.max_divergence` is refused.
+
+    With a `checkpoint_dir` of its own, training that was stopped goes on from its last epoch, to the same flow.
+    """
     settings = settings or FlowSettings()
     settings.check()
     require(direct.flow_can_fit, "The set's weight lies on too few EOSs for a flow to fit: use prior=direct.")
@@ -108,6 +112,12 @@ class FlowModule(lightning.LightningModule):
         if self._on_epoch:
             self._on_epoch(self.current_epoch, losses)
 
+    def on_save_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        checkpoint["curves"] = self.curves
+
+    def on_load_checkpoint(self, checkpoint: dict[str, Any]) -> None:
+        self.curves = checkpoint["curves"]
+
     def on_train_end(self) -> None:
         self._bar.close()
 
@@ -122,34 +132,41 @@ class FlowModule(lightning.LightningModule):
 class _Batches:
     """Whole batches by indexing: a DataLoader's row-by-row collation would cost more than the network."""
 
-    def __init__(self, tensors: list[Tensor], batch_size: int) -> None:
-        self.tensors, self.batch_size = tensors, batch_size
+    def __init__(self, tensors: list[Tensor], batch_size: int, module: FlowModule) -> None:
+        self.tensors, self.batch_size, self.module = tensors, batch_size, module
 
     def __len__(self) -> int:
         return -(-len(self.tensors[0]) // self.batch_size)
 
     def __iter__(self) -> Iterator[list[Tensor]]:
-        for rows in torch.randperm(len(self.tensors[0])).split(self.batch_size):
+        # The order depends on the epoch alone, so that a resumed training sees the same batches.
+        order = torch.randperm(len(self.tensors[0]), generator=torch.Generator().manual_seed(len(self.module.curves)))
+        for rows in order.split(self.batch_size):
             yield [tensor[rows] for tensor in self.tensors]
 
 
 def _fit(module: FlowModule, tensors: list[Tensor], checkpoint_dir: Path) -> dict[str, Tensor]:
     settings = module.settings
     held_out = max(1, int(settings.validation_fraction * settings.draws))
-    checkpoint = ModelCheckpoint(checkpoint_dir, "best", monitor="validation_loss", enable_version_counter=False)
+    saving: dict[str, Any] = {"enable_version_counter": False, "save_on_train_epoch_end": True}
+    checkpoint = ModelCheckpoint(checkpoint_dir, "best", monitor="validation_loss", **saving)
+    stopping = EarlyStopping("validation_loss", patience=settings.patience, check_on_train_epoch_end=True)
     trainer = lightning.Trainer(
         max_epochs=settings.max_epochs,
         devices=1,
-        callbacks=[checkpoint, EarlyStopping("validation_loss", patience=settings.patience)],
+        callbacks=[stopping, checkpoint, ModelCheckpoint(checkpoint_dir, "latest", **saving)],
         logger=False,
         enable_progress_bar=False,
         enable_model_summary=False,
         num_sanity_val_steps=0,
+        plugins=LightningEnvironment(),  # one process, also inside a Slurm job
     )
     trainer.fit(
         module,
-        _Batches([tensor[held_out:] for tensor in tensors], settings.batch_size),
-        _Batches([tensor[:held_out] for tensor in tensors], 8 * settings.batch_size),
+        _Batches([tensor[held_out:] for tensor in tensors], settings.batch_size, module),
+        _Batches([tensor[:held_out] for tensor in tensors], 8 * settings.batch_size, module),
+        ckpt_path=_resumable(checkpoint_dir),
+        weights_only=True,
     )
     state = torch.load(checkpoint.best_model_path, map_location="cpu", weights_only=True)["state_dict"]
     require(
@@ -157,6 +174,18 @@ def _fit(module: FlowModule, tensors: list[Tensor], checkpoint_dir: Path) -> dic
         "The flow's training diverged: lower flow_arch.learning_rate.",
     )
     return {name.removeprefix("network."): values for name, values in state.items()}
+
+
+def _resumable(checkpoint_dir: Path) -> Path | None:
+    """The latest checkpoint, if it and the best are whole and training had not stopped early."""
+    try:
+        latest, _ = (
+            torch.load(checkpoint_dir / f"{name}.ckpt", "cpu", weights_only=True) for name in ("latest", "best")
+        )
+    except Exception:  # absent, or cut short in any way
+        return None
+    stopped = any(state.get("stopped_epoch") for state in latest["callbacks"].values())
+    return None if stopped else checkpoint_dir / "latest.ckpt"
 
 
 @contextmanager

@@ -7,7 +7,9 @@ from scipy.special import ndtr
 from npexp.arrays import Array, Columns
 from npexp.errors import require
 from npexp.priors.binary import chirp_mass_per_mass_1, tidal_weights
-from npexp.priors.prior import Prior
+from npexp.priors.masses import MassPrior
+from npexp.priors.populations import Population
+from npexp.priors.prior import InformedPrior, Prior
 from npexp.priors.sources import Source
 
 
@@ -23,6 +25,7 @@ class UninformedPrior(Prior):
         minimum_mass_ratio: float = 0.125,
         maximum_lambda: float = 5000.0,
     ) -> None:
+        source.require_priors()
         require(0 < minimum_mass_ratio < 1, "population.minimum_mass_ratio must lie between 0 and 1.")
         require(0 < maximum_lambda < np.inf, "population.maximum_lambda must be positive.")
         self.source, self.chirp_mass = source, chirp_mass
@@ -39,14 +42,32 @@ class UninformedPrior(Prior):
         return np.where(inside, -self._ln_area, -np.inf)
 
     def tides(self, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
-        if self.source.has_black_hole:
-            return {"lambda_1": np.zeros_like(mass_1), "lambda_2": self.maximum_lambda * ndtr(latent[:, 0])}
-        # Λ̃ is a weighted sum of two uniform numbers, so its density is a symmetric trapezoid.
-        wide, narrow = tidal_weights(mass_2 / mass_1)
-        tail = ndtr(-np.abs(latent[:, 0]))
-        from_end = np.where(tail < narrow / (2 * wide), np.sqrt(2 * wide * narrow * tail), wide * tail + narrow / 2)
-        total = np.where(latent[:, 0] < 0, from_end, wide + narrow - from_end)
-        low, high = np.maximum(total - wide, 0) / narrow, np.minimum(total / narrow, 1)
-        second = low + (high - low) * ndtr(latent[:, 1])
-        first = np.clip((total - narrow * second) / wide, 0, 1)
-        return {"lambda_1": self.maximum_lambda * first, "lambda_2": self.maximum_lambda * second}
+        return _uniform_tides(self.source, self.maximum_lambda, mass_1, mass_2, latent)
+
+
+class UniformTidesPrior(InformedPrior):
+    """A population's masses with each Λ uniform: the control that tells what the population alone does."""
+
+    def __init__(
+        self, source: Source, population: Population, maximum_mass: float = 2.5, maximum_lambda: float = 5000.0
+    ) -> None:
+        """`maximum_mass` parts neutron stars from black holes."""
+        super().__init__(MassPrior(source, population, np.array([maximum_mass]), np.ones(1)))
+        self.maximum_lambda = maximum_lambda
+
+    def tides(self, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
+        return _uniform_tides(self.source, self.maximum_lambda, mass_1, mass_2, latent)
+
+
+def _uniform_tides(source: Source, maximum_lambda: float, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
+    if source.has_black_hole:
+        return {"lambda_1": np.zeros_like(mass_1), "lambda_2": maximum_lambda * ndtr(latent[:, 0])}
+    # Λ̃ is a weighted sum of two uniform numbers, so its density is a symmetric trapezoid.
+    wide, narrow = tidal_weights(mass_2 / mass_1)
+    tail = ndtr(-np.abs(latent[:, 0]))
+    from_end = np.where(tail < narrow / (2 * wide), np.sqrt(2 * wide * narrow * tail), wide * tail + narrow / 2)
+    total = np.where(latent[:, 0] < 0, from_end, wide + narrow - from_end)
+    low, high = np.maximum(total - wide, 0) / narrow, np.minimum(total / narrow, 1)
+    second = low + (high - low) * ndtr(latent[:, 1])
+    first = np.clip((total - narrow * second) / wide, 0, 1)
+    return {"lambda_1": maximum_lambda * first, "lambda_2": maximum_lambda * second}

@@ -13,7 +13,7 @@ from npexp.arrays import Columns
 
 POSTERIOR_PARAMETERS = ("chirp_mass_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance")
 COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#6b7486")
-_LABELS = {
+LABELS = {
     "chirp_mass_source": r"$\mathcal{M}^\mathrm{src}$ [$M_\odot$]",
     "mass_1_source": r"$m_1^\mathrm{src}$ [$M_\odot$]",
     "mass_2_source": r"$m_2^\mathrm{src}$ [$M_\odot$]",
@@ -56,7 +56,7 @@ def corner_plot(
         corner.corner(
             points[np.isfinite(points).all(axis=1)],
             fig=figure,
-            labels=[_LABELS.get(name, name) for name in names],
+            labels=[LABELS.get(name, name) for name in names],
             range=list(ranges.values()),
             color=colour,
             levels=levels,

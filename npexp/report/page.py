@@ -2,6 +2,7 @@
 
 import base64
 import importlib
+from collections import defaultdict
 from pathlib import Path
 
 import jinja2
@@ -31,15 +32,19 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
         with_error=with_error, interval_parts=interval_parts, job_name=job_name, embedded=_embedded
     )
     measured = {name for summary in summaries.values() for name in summary.get("parameters", {})}
-    illustrated = [] if sections else list(summaries)[:_MOST_ILLUSTRATED_JOBS]
+    notes = defaultdict(list)
+    for path, summary in summaries.items():
+        for note in summary.get("notes", []):
+            notes[summary["event"], note].append(path.name)
     page = environment.get_template("report.html.jinja").render(
         factors=factors.astype(object).where(factors.notna(), None).to_dict("records"),
         summaries=summaries,
         parameters=[name for name in HEADLINE_PARAMETERS if name in measured],
         jeffreys=JEFFREYS,
         tables=tables,
+        notes=notes,
         pictures=[section for section in sections if isinstance(section, Picture)]
-        + _job_pictures(summaries, illustrated),
+        + _job_pictures(summaries, all_of_them=not sections),
     )
     storage.write_text(folder / "report.html", page)
     return [path for path in sorted(folder.iterdir()) if path.suffix in (".csv", ".tex", ".png", ".html")]
@@ -53,11 +58,11 @@ def _paper_sections(folder: Path, summaries: Summaries) -> list[Table | Picture]
     return sections
 
 
-def _job_pictures(summaries: Summaries, folders: list[Path]) -> list[Picture]:
-    """A figure that several jobs share, such as an event's data, is shown once."""
+def _job_pictures(summaries: Summaries, all_of_them: bool) -> list[Picture]:
+    """Each event's data once, and the first jobs' own figures."""
     distinct: dict[str, Picture] = {}
-    for folder in folders:
-        for path in sorted(folder.glob("*.png")):
+    for number, folder in enumerate(summaries):
+        for path in sorted(folder.glob("[!.]*.png" if all_of_them and number < _MOST_ILLUSTRATED_JOBS else "data.png")):
             caption = f"Job {folder.name}, {job_name(summaries[folder])}: {path.stem.replace('_', ' ')}"
             distinct.setdefault(storage.file_digest(path), Picture(path, caption))
     return list(distinct.values())

@@ -19,6 +19,7 @@ _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
 }
+_UNRANKED = (None, "uninformed")
 _RUN = [*HYPOTHESIS, "prior", "sampler", "seed"]
 
 
@@ -31,9 +32,10 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
     """Each against the best informed hypothesis on the same data and common priors.
 
     The uninformed prior gains from a window that was chosen after seeing the data, so it is shown but not ranked.
+    Nor is the control with uniform tides.
     """
     runs = {folder: summary for folder, summary in summaries.items() if summary["task"] == "infer"}
-    ranked = [run for run in runs.values() if run["status"] == "ok" and run["eos_set"] is not None]
+    ranked = [run for run in runs.values() if run["status"] == "ok" and run["eos_set"] not in _UNRANKED]
     best = {run["data_key"]: run for run in sorted(ranked, key=lambda run: run["ln_bayes_factor"])}
     rows = []
     for folder, run in runs.items():
@@ -45,7 +47,7 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
             row["log10_bayes_factor"] = difference
             row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
-        if run["status"] == "ok" and run["eos_set"] is None:
+        if run["status"] == "ok" and run["eos_set"] in _UNRANKED:
             row["jeffreys"] = "not ranked"
         rows.append(row)
     measured = [

@@ -51,7 +51,8 @@ def describe(summary: dict[str, Any]) -> str:
         for name in HEADLINE_PARAMETERS
         if name in parameters
     ]
-    return "\n".join([f"{job_name(summary)}: {outcome.strip()}", *lines])
+    notes = [f"  Note: {note}" for note in summary.get("notes", [])]
+    return "\n".join([f"{job_name(summary) or summary['task']}: {outcome.strip()}", *lines, *notes])
 
 
 def sweep_table(summaries: Summaries) -> str:

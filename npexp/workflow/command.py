@@ -29,6 +29,7 @@ TASKS = {
     "train": ("source", "population", "eos_set", "flow_arch"),
     "eos": ("eos_set",),
     "constrain": ("event", "eos_set"),
+    "report": (),
 }
 _BAD_INPUT = (InputError, HydraException, OmegaConfBaseException, YAMLError, OSError)
 _sweep_folders: list[Path] = []
@@ -52,11 +53,13 @@ class Guard(Callback):
 
     def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
         folder = Path(config.hydra.sweep.dir).resolve()
-        self._check(config, folder, "**/summary.json")
+        earlier = folder / "multirun.yaml"
+        same_sweep = earlier.is_file() and OmegaConf.load(earlier).hydra.overrides.task == config.hydra.overrides.task
+        self._check(config, folder, None if same_sweep else "**/summary.json")
         _sweep_folders.append(folder)
 
-    def _check(self, config: DictConfig, folder: Path, pattern: str) -> None:
-        if any('"status": "failed"' not in path.read_text(encoding="utf-8") for path in folder.glob(pattern)):
+    def _check(self, config: DictConfig, folder: Path, results: str | None) -> None:
+        if any(not _recorded_failure(path.parent) for path in (folder.glob(results) if results else ())):
             sys.exit(f"npexp: {folder} already holds a result. Choose another folder, or remove that one.")
         packaged = resources.files("npexp.conf")
         for source in config.hydra.runtime.config_sources:
@@ -93,13 +96,18 @@ def run_job(hydra_config: DictConfig) -> None:
         if _message(error) not in _reported:
             _reported.add(_message(error))
             log.error("%s", _message(error), exc_info=not isinstance(error, _BAD_INPUT))
-        if not sweep_folder:
+        if not sweep_folder or not _recorded_failure(folder):
             sys.exit(1)
         return
     if sweep_folder:
         log.info("%s", describe(summary).splitlines()[0])
     else:
         print(f"{describe(summary)}\nResults are in {folder}")
+
+
+def _recorded_failure(folder: Path) -> bool:
+    path = folder / "summary.json"
+    return path.is_file() and '"status": "failed"' in path.read_text(encoding="utf-8")
 
 
 def _checked(config: DictConfig) -> Any:
@@ -121,6 +129,10 @@ def main() -> None:
     register_configs()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
     try:
+        if sys.argv[1:2] == ["rerun"]:
+            from npexp.workflow.rerun import rerun_arguments
+
+            sys.argv[1:] = rerun_arguments(sys.argv[2:])
         hydra.main(config_path="pkg://npexp.conf", config_name="config", version_base="1.3")(run_job)()
     except _BAD_INPUT as error:
         sys.exit(_message(error))

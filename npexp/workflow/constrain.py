@@ -41,7 +41,7 @@ def run(job: Job) -> Summary:
         "source": source.name,
         "mass_prior": config.population.name if hypothesis else "flat",
         "bandwidth": density.bandwidth,
-        "data_key": job.input_hashes[str(path)][:24],
+        "data_key": job.hash_of(path)[:24],
     }
     if event.injection:  # the default event only carried the file's name
         summary["event"] = path.name

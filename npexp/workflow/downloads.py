@@ -2,8 +2,22 @@
 
 from pathlib import Path
 
+from filelock import FileLock
+
 from npexp.errors import InputError
 from npexp.workflow.schema import Config, DownloadConfig
+
+
+def fetch(url: str, target: Path, sha256: str | None = None) -> None:
+    """The file appears whole or not at all, and jobs that want the same one wait for the first."""
+    import pooch
+
+    pooch.get_logger().setLevel("WARNING")
+    if target.exists():
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with FileLock(target.parent / ".lock"):
+        pooch.retrieve(url, sha256, target.name, target.parent, progressbar=True)
 
 
 def _source(name: str, config: Config) -> DownloadConfig | None:
@@ -20,10 +34,8 @@ def download(name: str, role: str, config: Config) -> Path | None:
     source, target = _source(name, config), download_target(name, config)
     if source is None or target is None:
         return None
-    import pooch
-
     try:
-        pooch.retrieve(source.url, source.sha256, target.name, target.parent)
+        fetch(source.url, target, source.sha256)
     except (OSError, ValueError) as error:
         raise InputError(
             f"The {role} {name} is not in {config.data_dir}, and downloading it failed ({type(error).__name__}). "

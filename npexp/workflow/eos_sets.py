@@ -30,6 +30,7 @@ _OWN_KEYS = {
 
 def get_eos_set(job: Job) -> EOSSet:
     config = job.config.eos_set
+    require(config.kind != "uninformed", "eos_set=uninformed has no EOSs, so it serves task=infer only.")
     require(config.kind in _OWN_KEYS, f"Unknown eos_set.kind {config.kind}; choose from {', '.join(_OWN_KEYS)}.")
     require(config.seed >= 0, "eos_set.seed must not be negative.")
     # A variant is let through, so that one sweep can hold the paper's sets beside others.

@@ -1,93 +1,143 @@
-"""From an event's config to conditioned data."""
+"""From an event's config to conditioned data, with its windows settled."""
 
+import logging
 import math
-from dataclasses import asdict
-from pathlib import Path
+import shutil
+from dataclasses import asdict, replace
 
 import numpy as np
 
 from npexp import storage
-from npexp.arrays import Array
 from npexp.errors import InputError, require
-from npexp.gw.event import Event, Segment, check_detectors
-from npexp.gw.noise import design_psd, gaussian_noise, read_psd
+from npexp.gw.event import Event, Segment, check_detectors, check_range, frequency_before_merger
 from npexp.gw.simulation import inject
+from npexp.gw.waveform import Waveform
+from npexp.inference import windows
+from npexp.inference.exploration import Exploration, explore
+from npexp.priors.common import CommonPriors
+from npexp.priors.sources import Source
+from npexp.workflow.detectors import DetectorFiles, condition, named_files, open_strain
 from npexp.workflow.job import Job
-from npexp.workflow.schema import DetectorConfig, EventConfig
+from npexp.workflow.schema import EventConfig
+
+log = logging.getLogger(__name__)
 
 _SECONDS_AFTER_TRIGGER = 2
-_FILE_ROLES = {"strain": "strain file", "psd": "PSD file", "asd": "ASD file"}
+_SPARE_SECONDS = 1.0
 
 
 def get_event(job: Job) -> Event:
+    """Before any default range is widened: see `with_settled_windows`."""
     config = job.config.event
     check_detectors(tuple(config.detectors))
-    names = [(getattr(item, key), role) for item in config.detectors.values() for key, role in _FILE_ROLES.items()]
-    files = {name: job.input(name, role) for name, role in names if name}
-    key = [asdict(config), list(config.detectors), [job.input_hashes[str(path)] for path in files.values()]]
-    return job.cache.get("event", key, lambda: _condition(config, files), Event.load)
+    files = {name: named_files(job, detector) for name, detector in config.detectors.items()}
+    segment = _segment(config)
+    simulated = bool(config.injection) and not any(found.strain for found in files.values())
+    for name, detector in config.detectors.items():
+        if not simulated and not files[name].strain:
+            estimated = not (detector.psd or detector.asd or detector.noise_curve)
+            files[name] = replace(files[name], strain=open_strain(job, name, segment, estimated))
+    absent = [name for name in files if not simulated and not files[name].strain]
+    require(
+        len(absent) < len(files), f"No strain of {config.name} that covers the segment is in {job.config.data_dir}."
+    )
+    files = {name: found for name, found in files.items() if name not in absent}
+    hashes = [[name, *map(job.hash_of, found.paths)] for name, found in files.items()]
+    notes = [f"{name} is left out: its strain is not in data_dir." for name in absent]
+    key = [asdict(config), job.config.waveform, hashes]
+    return job.cache.get("event", key, lambda: _conditioned(job, segment, files, notes), Event.load)
+
+
+def with_settled_windows(job: Job, event: Event) -> Event:
+    """Default ranges are widened once where the likelihood presses on them. No hypothesis or seed has a say in it."""
+    config = job.config.event
+    defaulted = ["chirp_mass"] * _is_rough(config) + ["luminosity_distance"] * (not config.luminosity_distance)
+    if not defaulted or not Waveform.of(event).simple_phase:
+        return event
+    return windows.widened(event, defaulted, lambda *problem: get_exploration(job, *problem, seed=0))
+
+
+def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:
+    key = [event.digest, source.name, common.specification, seed]
+    return job.cache.get(
+        "exploration", key, lambda: explore(event, source, common, seed, job.config.workers), Exploration.load
+    )
+
+
+def copy_event_figure(job: Job, event: Event) -> None:
+    cached = job.cache.folder / "event" / f"{event.digest}.png"
+    if not cached.exists():
+        from npexp.report.event_figure import plot_event
+
+        plot_event(event, cached)
+    shutil.copyfile(cached, job.folder / "data.png")
 
 
 def data_name(job: Job) -> str:
     """The event as EOS sets remember it. A real one is known by its time, whatever its file is called."""
     config = job.config.event
-    if config.posterior and (config.injection or config.trigger_time is None):
-        path = job.input(config.posterior, "posterior file")
-        return f"samples with sha256 {job.input_hashes[str(path)][:12]}"
+    if job.config.task.name == "constrain" and config.posterior and (config.injection or config.trigger_time is None):
+        return f"samples with sha256 {job.hash_of(job.input(config.posterior, 'posterior file'))[:12]}"
     if config.injection:
         return f"simulated event {storage.digest(config.injection, config.noise_seed, config.trigger_time)[:12]}"
     return f"the event at GPS {config.trigger_time or 0:.0f}"
 
 
-def _condition(config: EventConfig, files: dict[str, Path]) -> Event:
-    trigger = config.trigger_time
-    if trigger is None or not 0 < trigger < 2**31:
-        raise InputError("event.trigger_time must be given, as a GPS time.")
-    start = (
-        math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - config.duration
-        if config.start_time is None
-        else config.start_time
+def _is_rough(config: EventConfig) -> bool:
+    return isinstance(config.chirp_mass, int | float)
+
+
+def _chirp_mass_window(config: EventConfig, widest: bool = False) -> tuple[float, float]:
+    given = config.chirp_mass
+    require(
+        _is_rough(config) or (isinstance(given, list) and all(isinstance(end, int | float) for end in given)),
+        "event.chirp_mass must be a rough value or a window [low, high], in the detector frame.",
     )
-    segment = Segment(start, config.duration, config.minimum_frequency, config.maximum_frequency, config.tukey_roll_off)
-    spectra = [_detector_data(name, detector, config, segment, files) for name, detector in config.detectors.items()]
+    window = windows.chirp_mass_window(given, widest) if _is_rough(config) else tuple(map(float, given))
+    check_range(window, "event.chirp_mass")
+    return window[0], window[1]
+
+
+def _trigger_time(config: EventConfig) -> float:
+    if config.trigger_time is None or not 0 < config.trigger_time < 2**31:
+        raise InputError("event.trigger_time must be given, as a GPS time.")
+    return config.trigger_time
+
+
+def _segment(config: EventConfig) -> Segment:
+    """By default it ends 2 to 3 s after the trigger, and its band starts where the whole signal fits in it."""
+    trigger, start, lowest = _trigger_time(config), config.start_time, config.minimum_frequency
+    start = math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - config.duration if start is None else start
+    if lowest is None:
+        room = trigger - start - config.tukey_roll_off
+        require(room > 0, f"event.trigger_time {trigger} must follow the segment's start, GPS {start}, and its taper.")
+        fitting = frequency_before_merger(
+            _chirp_mass_window(config, widest=True)[0], max(room - _SPARE_SECONDS, room / 2)
+        )
+        lowest = max(config.lowest_frequency, float(math.ceil(fitting)))
+    return Segment(start, config.duration, lowest, config.maximum_frequency, config.tukey_roll_off)
+
+
+def _conditioned(job: Job, segment: Segment, files: dict[str, DetectorFiles], notes: list[str]) -> Event:
+    config, trigger = job.config.event, _trigger_time(job.config.event)
+    data = [condition(name, found, config, segment, trigger) for name, found in files.items()]
     event = Event(
         name=config.name,
         trigger_time=trigger,
         segment=segment,
-        detectors=tuple(config.detectors),
-        strain=np.array([strain for strain, _ in spectra]),
-        psd=np.array([psd for _, psd in spectra]),
-        chirp_mass=tuple(config.chirp_mass),  # type: ignore[arg-type]
-        luminosity_distance=tuple(config.luminosity_distance),  # type: ignore[arg-type]
-        reference_frequency=config.minimum_frequency
+        detectors=tuple(files),
+        strain=np.array([detector.strain for detector in data]),
+        psd=np.array([detector.psd for detector in data]),
+        chirp_mass=_chirp_mass_window(config),
+        luminosity_distance=tuple(config.luminosity_distance) or (1.0, 2.0),  # type: ignore[arg-type]
+        reference_frequency=segment.minimum_frequency
         if config.reference_frequency is None
         else config.reference_frequency,
+        waveform=job.config.waveform,
+        calibration=np.array([detector.calibration for detector in data]),
+        notes=(*notes, *(note for detector in data for note in detector.notes)),
     )
+    Waveform.of(event)  # refuses a model that LAL lacks
+    if not config.luminosity_distance:
+        event = replace(event, luminosity_distance=windows.distance_range(event))
     return inject(event, config.injection) if config.injection else event
-
-
-def _detector_data(
-    name: str, detector: DetectorConfig, config: EventConfig, segment: Segment, files: dict[str, Path]
-) -> tuple[Array, Array]:
-    spectra = [given for given in (detector.psd, detector.asd, detector.noise_curve) if given]
-    require(len(spectra) == 1, f"event.detectors.{name} needs exactly one of psd, asd and noise_curve.")
-    if detector.noise_curve:
-        psd = design_psd(detector.noise_curve, segment)
-    else:
-        psd = read_psd(files[spectra[0]], segment, amplitude=bool(detector.asd))
-    if detector.strain:
-        from npexp.gw.strain import check_whitening, read_strain  # gwpy is slow to import
-
-        strain = read_strain(files[detector.strain], segment, name, detector.channel)
-        check_whitening(strain, psd, segment, name)
-        return strain, psd
-    # Made-up noise must never stand in for a forgotten file.
-    require(config.injection, f"event.detectors.{name}.strain is missing, and the event has no injection to simulate.")
-    require(
-        not any(other.strain for other in config.detectors.values()),
-        f"event.detectors.{name}.strain is missing, though another detector has real strain.",
-    )
-    if config.noise_seed is None:
-        return np.zeros(len(psd), complex), psd
-    require(config.noise_seed >= 0, "event.noise_seed must not be negative.")
-    return gaussian_noise(psd, segment, config.noise_seed, name), psd

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.populations import Population
+from npexp.priors.prior import InformedPrior
 from npexp.priors.sources import Source
+from npexp.priors.uninformed import UniformTidesPrior
 from npexp.workflow.eos_sets import get_eos_set
 from npexp.workflow.job import Job
 
@@ -21,10 +23,25 @@ def get_source(job: Job) -> Source:
     return Source(**asdict(job.config.source))
 
 
-def get_direct_prior(job: Job) -> DirectPrior:
+def _population(job: Job) -> Population:
     config = job.config.population
-    population = Population(tuple(config.means), tuple(config.widths), tuple(config.fractions), config.minimum_mass)
-    return DirectPrior(get_source(job), population, get_eos_set(job))
+    return Population(tuple(config.means), tuple(config.widths), tuple(config.fractions), config.minimum_mass)
+
+
+def get_direct_prior(job: Job) -> DirectPrior:
+    source, population = get_source(job), _population(job)
+    source.require_priors()
+    return DirectPrior(source, population, get_eos_set(job))
+
+
+def get_informed_prior(job: Job) -> InformedPrior:
+    """Without a flow."""
+    config = job.config
+    if config.eos_set.kind != "uninformed":
+        return get_direct_prior(job)
+    return UniformTidesPrior(
+        get_source(job), _population(job), config.eos_set.maximum_mass, config.population.maximum_lambda
+    )
 
 
 def flow_settings(job: Job) -> FlowSettings:
@@ -36,15 +53,18 @@ def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
     from npexp.priors.flow import load_flow
 
     settings = flow_settings(job)
-    trained_here = False
+    logged = set()
+
+    def log_epoch(epoch: int, losses: dict[str, float]) -> None:
+        if epoch not in logged:
+            logged.add(epoch)
+            job.tracker.log_metrics(epoch, losses)
 
     def train() -> "FlowPrior":
         from npexp.priors.training import train_flow
 
-        nonlocal trained_here
-        trained_here = True
         log.info("Training a flow for %s, %s.", direct.source.name, job.config.population.name)
-        return train_flow(direct, settings, job.config.seed, job.folder / "checkpoints", job.tracker.log_metrics)
+        return train_flow(direct, settings, job.config.seed, job.cache.checkpoints("flow", key), log_epoch)
 
     key = [
         asdict(direct.source),
@@ -54,9 +74,8 @@ def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
         job.config.seed,
     ]
     flow = job.cache.get("flow", key, train, load_flow)
-    if not trained_here:
-        for epoch, losses in enumerate(flow.report["curves"]):
-            job.tracker.log_metrics(epoch, losses)
+    for epoch, losses in enumerate(flow.report["curves"]):
+        log_epoch(epoch, losses)
     flow.save(job.folder / "flow.npz")
     return flow
 

@@ -3,21 +3,28 @@
 import logging
 from dataclasses import asdict, replace
 
+import numpy as np
+
 from npexp import storage
 from npexp.errors import require
-from npexp.inference.exploration import Exploration, explore
-from npexp.inference.fast import run_fast
+from npexp.gw.event import Event
+from npexp.gw.waveform import Waveform
+from npexp.inference.fast import check_waveform, run_fast
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.inference.result_file import write_bilby_result
+from npexp.inference.windows import pressed_edges
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
+from npexp.priors.prior import Prior
 from npexp.priors.uninformed import UninformedPrior
 from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
-from npexp.workflow.events import get_event
-from npexp.workflow.hypotheses import flow_summary, get_direct_prior, get_flow, get_source
+from npexp.report.hypothesis_draws import save_draws
+from npexp.workflow.events import copy_event_figure, data_name, get_event, get_exploration, with_settled_windows
+from npexp.workflow.hypotheses import flow_settings, flow_summary, get_flow, get_informed_prior, get_source
 from npexp.workflow.job import Job, Summary
+from npexp.workflow.provenance import versions
 
 log = logging.getLogger(__name__)
 
@@ -27,10 +34,10 @@ def run(job: Job) -> Summary:
     logging.getLogger("bilby").setLevel(logging.ERROR)
     bilby_settings = _checked_sampler(job)
     problem = _problem_without_flow(job)
+    event, direct = problem.event, problem.prior
     shared = {name: law for name, law in asdict(config.common_priors).items() if law is not None}
-    extras: Summary = {"data_key": storage.digest(problem.event.digest, problem.event.luminosity_distance, shared)}
+    extras: Summary = {"data_key": storage.digest(event.digest, event.luminosity_distance, shared)}
 
-    direct = problem.prior
     if isinstance(direct, DirectPrior) and config.prior.name == "flow" and problem.box:
         if direct.flow_can_fit:
             flow = get_flow(job, direct)
@@ -39,16 +46,15 @@ def run(job: Job) -> Summary:
             log.info("The set's weight lies on one EOS, which no flow can fit: using the direct prior.")
             extras["prior"] = "direct"
 
-    if bilby_settings:
-        result = run_bilby(problem, bilby_settings, config.seed, config.workers)
-    else:
-        result = _run_fast(job, problem)
+    result = _cached_result(job, problem, bilby_settings)
+    copy_event_figure(job, event)
     if result.samples:
         label = f"{config.source.name}_{config.population.name}"
         write_bilby_result(job.folder / "result.hdf5", result, problem, config.sampler.name, label)
     if result.status == "ok":
         corner_plot(job.folder / "corner.png", {"posterior": result.samples}, POSTERIOR_PARAMETERS)
-    return result.summary() | extras
+    save_draws(job.folder / "draws.npz", result, problem.prior)
+    return result.summary() | extras | {"analysed": _analysed(event), "notes": _notes(problem, result)}
 
 
 def _checked_sampler(job: Job) -> BilbySettings | None:
@@ -64,26 +70,66 @@ def _checked_sampler(job: Job) -> BilbySettings | None:
 
 
 def _problem_without_flow(job: Job) -> Problem:
-    """Every input is read and checked here, before any long work."""
-    config, source = job.config, get_source(job)
+    """Every input is read and checked before the windows are settled, which is the first long work."""
+    config, source, population = job.config, get_source(job), job.config.population
     require(config.prior.name in ("flow", "direct"), f"Unknown prior {config.prior.name}; choose flow or direct.")
     config.flow_arch.check()
-    event = get_event(job)
-    common = CommonPriors.build(source, event.trigger_time, event.luminosity_distance, asdict(config.common_priors))
-    population = config.population
-    uninformed = UninformedPrior(source, event.chirp_mass, population.minimum_mass_ratio, population.maximum_lambda)
-    problem = Problem(event, uninformed, common)
-    return replace(problem, prior=get_direct_prior(job)) if population.informed else problem
+
+    def problem_on(event: Event, informed: Prior | None = None) -> Problem:
+        common = CommonPriors.build(source, event.trigger_time, event.luminosity_distance, asdict(config.common_priors))
+        limits = (event.chirp_mass, population.minimum_mass_ratio, population.maximum_lambda)
+        return Problem(event, informed or UninformedPrior(source, *limits), common)
+
+    event = problem_on(get_event(job)).event
+    if config.sampler.name == "fast":
+        check_waveform(event)
+    informed = get_informed_prior(job) if population.informed else None
+    require(
+        not isinstance(informed, DirectPrior) or data_name(job) not in informed.eos_set.conditioned_on,
+        f"The EOS set is already conditioned on {data_name(job)}, so it cannot be this event's prior.",
+    )
+    return problem_on(with_settled_windows(job, event), informed)
 
 
-def _run_fast(job: Job, problem: Problem) -> Result:
-    config, event, source = job.config, problem.event, problem.prior.source
-    exploration = None
-    if problem.box:
-        exploration = job.cache.get(
-            "exploration",
-            [event.digest, source.name, problem.common.specification, config.seed],
-            lambda: explore(event, source, problem.common, config.seed, config.workers),
-            Exploration.load,
+def _cached_result(job: Job, problem: Problem, bilby_settings: BilbySettings | None) -> Result:
+    """So that a sweep that is started again does only what is missing."""
+    config, event, direct = job.config, problem.event, problem.direct or problem.prior
+    hypothesis = [asdict(config.source), asdict(config.population)]
+    if config.population.informed:
+        hypothesis.append(direct.eos_set.digest if isinstance(direct, DirectPrior) else asdict(config.eos_set))  # type: ignore[arg-type]
+    flow = asdict(flow_settings(job)) if problem.direct else None
+    # bilby's samplers draw differently with another number of workers.
+    sampler = [asdict(config.sampler), config.workers if bilby_settings else None]
+    key = [event.digest, problem.common.specification, hypothesis, flow, sampler, config.seed, versions()]
+
+    def sample() -> Result:
+        if bilby_settings:
+            return run_bilby(problem, bilby_settings, config.seed, config.workers, job.cache.checkpoints("result", key))
+        explored = (
+            get_exploration(job, event, problem.prior.source, problem.common, config.seed) if problem.box else None
         )
-    return run_fast(problem, config.sampler, config.seed, exploration, config.workers)
+        return run_fast(problem, config.sampler, config.seed, explored, config.workers)
+
+    return job.cache.get("result", key, sample, Result.load)
+
+
+def _analysed(event: Event) -> Summary:
+    """The settings as they came out, defaults included."""
+    ranges = {"chirp_mass": list(event.chirp_mass), "luminosity_distance": list(event.luminosity_distance)}
+    return {"detectors": list(event.detectors), "waveform": event.waveform, **asdict(event.segment), **ranges}
+
+
+def _notes(problem: Problem, result: Result) -> list[str]:
+    event, waveform = problem.event, Waveform.of(problem.event)
+    notes = list(event.notes)
+    if not waveform.tidal:
+        notes.append(f"{event.waveform} has no tides, so the data say nothing about Λ.")
+    if not waveform.precessing:
+        notes.append(f"{event.waveform} does not precess, so only the spins' aligned parts count.")
+    if result.status == "ok":
+        ranges = {"chirp_mass": event.chirp_mass, "luminosity_distance": problem.common.limits("luminosity_distance")}
+        for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
+            notes.append(
+                f"The posterior presses on the {('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}, which is kept."
+            )
+    return notes

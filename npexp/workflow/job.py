@@ -1,6 +1,7 @@
 """One job: its folder, its inputs, and the record that it leaves whatever happens."""
 
 import json
+import logging
 import math
 import time
 from collections.abc import Callable
@@ -16,10 +17,15 @@ from npexp.workflow.provenance import versions
 from npexp.workflow.schema import Config
 from npexp.workflow.tracking import Tracker
 
-SUMMARY = "summary.json"
+log = logging.getLogger(__name__)
+
+SUMMARY, CONFIG = "summary.json", "config.json"
 Summary = dict[str, Any]
-_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv")
+_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
+_NAMED = ("event", "source", "population", "eos_set")
+_BULKY = ("compositions", "bandwidth_study", "analysed", "seed")
+_PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
 
 
 @dataclass
@@ -31,13 +37,19 @@ class Job:
     overrides: list[str] = field(default_factory=list)
     sweep_folder: Path | None = None
     input_hashes: dict[str, str] = field(default_factory=dict)
+    """By absolute path."""
 
     def __post_init__(self) -> None:
         self.cache, self.tracker = Cache(self.outputs / "cache"), Tracker(self.outputs)
 
     def find(self, name: str) -> Path | None:
-        """A file or folder, looked for as given and then in `data_dir`."""
-        places = [Path(name).expanduser(), Path(self.config.data_dir).expanduser() / name]
+        """A file or folder, looked for as given and then in `data_dir`. A rerun looks where the first run did."""
+        given = Path(name).expanduser()
+        places = [
+            Path(self.config.rerun.directory or "") / given,
+            given,
+            Path(self.config.data_dir).expanduser() / given,
+        ]
         return next((place for place in places if name and place.exists()), None)
 
     def needs_download(self, name: str) -> bool:
@@ -49,21 +61,29 @@ class Job:
         path = self.find(name) or download(name, role, self.config)
         if path is None:
             raise InputError(f"The {role} {name} does not exist (data_dir is {self.config.data_dir}).")
-        if path.is_dir():
-            files = sorted(file for file in path.rglob("*") if file.is_file())
-            digest = storage.digest({str(file.relative_to(path)): storage.file_digest(file) for file in files})
-        else:
-            digest = storage.file_digest(storage.existing_file(path, role))
-        self.input_hashes[str(path)] = digest
+        key = str(path.absolute())
+        if key not in self.input_hashes:
+            self.input_hashes[key] = _content_hash(path)
+            if key in self._changed_inputs():
+                log.warning("The %s %s has changed since the run that this one repeats.", role, path)
         return path
+
+    def hash_of(self, path: Path) -> str:
+        return self.input_hashes[str(path.absolute())]
+
+    def _changed_inputs(self) -> list[str]:
+        before = dict(self.config.rerun.inputs)
+        return [name for name, value in self.input_hashes.items() if before.get(name, value) != value]
 
     def run(self, task: Callable[["Job"], Summary], identity: Summary) -> Summary:
         """`identity` names the job in its summary and in MLflow. A failure is recorded, then raised."""
+        name = " ".join(str(value) for key, value in identity.items() if value and key in _NAMED) or identity["task"]
+        if finished := self._finished_before(name):
+            return finished
         started = time.perf_counter()
         outcome: Summary = {"status": "failed", "reason": "The job was interrupted."}
         try:
-            self.tracker.start(" ".join(str(name) for name in identity.values() if name), self.sweep_folder)
-            self.tracker.log(params=asdict(self.config))
+            self._start_tracking(name)
             require(self.config.seed >= 0, "seed must not be negative.")
             require(self.config.workers >= 1, "workers must be at least 1.")
             outcome = task(self)
@@ -71,26 +91,65 @@ class Job:
             outcome["reason"] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
             raise
         finally:
-            summary = self._record(identity | outcome, time.perf_counter() - started)
+            summary = self._write(identity | outcome | {"seconds": time.perf_counter() - started})
+            self._track(summary)
         return summary
 
-    def _record(self, outcome: Summary, seconds: float) -> Summary:
-        provenance = {"overrides": self.overrides, "inputs": self.input_hashes, "versions": versions()}
+    def _finished_before(self, name: str) -> Summary | None:
+        """A sweep that is started again in its folder keeps its finished jobs."""
+        if not (self.folder / SUMMARY).exists() or (summary := read_json(self.folder / SUMMARY))["status"] == "failed":
+            return None
+        changed = [path for path, value in summary["inputs"].items() if _content_hash(Path(path)) != value]
+        require(
+            not changed and read_json(self.folder / CONFIG) == json.loads(json.dumps(asdict(self.config))),
+            f"{self.folder} already holds a result, from before {', '.join(changed) or 'the config'} changed.",
+        )
+        if self.tracker.earlier_status(self.folder) != "FINISHED":
+            self._start_tracking(name)
+            summary["mlflow_run_id"] = self.tracker.run_id
+            storage.write_text(self.folder / SUMMARY, json.dumps(summary, indent=1))
+            self._track(summary)
+        return summary
+
+    def _start_tracking(self, name: str) -> None:
+        self.tracker.start(name, self.folder, self.sweep_folder)
+        self.tracker.log(params=asdict(self.config))
+
+    def _write(self, outcome: Summary) -> Summary:
         summary = {"format_version": storage.FORMAT_VERSION, "status": None, **outcome, "seed": self.config.seed}
-        summary = _without_nan(summary | provenance | {"seconds": seconds, "mlflow_run_id": self.tracker.run_id})
-        storage.write_text(self.folder / "config.json", json.dumps(asdict(self.config), indent=1))
+        summary |= {"overrides": self.overrides, "working_directory": str(Path.cwd()), "inputs": self.input_hashes}
+        summary |= {"versions": versions(), "mlflow_run_id": self.tracker.run_id}
+        if self.config.rerun.of:
+            summary |= {"rerun_of": self.config.rerun.of, "changed_inputs": self._changed_inputs()}
+        summary = _without_nan(summary)
+        storage.write_text(self.folder / CONFIG, json.dumps(asdict(self.config), indent=1))
         storage.write_text(self.folder / SUMMARY, json.dumps(summary, indent=1))
-
-        inputs = {
-            f"{number}.{Path(name).name}": value for number, (name, value) in enumerate(self.input_hashes.items())
-        }
-        texts = {name: value for name, value in outcome.items() if isinstance(value, str)}
-        self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": versions(), "folder": self.folder})
-        self.tracker.log_metrics(0, _without_nan(outcome) | {"seconds": seconds})
-        files = [path for path in sorted(self.folder.iterdir()) if path.is_file() and path.suffix in _LOGGED]
-        files = [path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES]
-        self.tracker.finish(files, failed=outcome["status"] == "failed")
         return summary
+
+    def _track(self, summary: Summary) -> None:
+        outcome = {key: value for key, value in summary.items() if key not in _PROVENANCE}
+        inputs = {
+            f"{number}.{Path(path).name}": value for number, (path, value) in enumerate(summary["inputs"].items())
+        }
+        texts = {key: value for key, value in outcome.items() if isinstance(value, str)}
+        self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": summary["versions"], "folder": self.folder})
+        # Medians alone keep MLflow's columns few; summary.json has the intervals.
+        medians = {key: interval["median"] for key, interval in outcome.pop("parameters", {}).items()}
+        self.tracker.log_metrics(
+            0, {key: value for key, value in outcome.items() if key not in _BULKY} | {"median": medians}
+        )
+        files = [path for path in sorted(self.folder.iterdir()) if path.is_file() and path.suffix in _LOGGED]
+        files = [
+            path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES and not path.name.startswith(".")
+        ]
+        self.tracker.finish(files, failed=summary["status"] == "failed")
+
+
+def _content_hash(path: Path) -> str:
+    if path.is_dir():
+        files = sorted(file for file in path.rglob("*") if file.is_file())
+        return storage.digest({str(file.relative_to(path)): storage.file_digest(file) for file in files})
+    return storage.file_digest(path) if path.is_file() else "not a file"
 
 
 def _without_nan(value: Any) -> Any:
@@ -100,7 +159,11 @@ def _without_nan(value: Any) -> Any:
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
+def read_json(path: Path) -> dict[str, Any]:
+    return dict(json.loads(path.read_text(encoding="utf-8")))
+
+
 def read_summaries(sweep_folder: Path) -> dict[Path, Summary]:
     """By run folder, in the order of the jobs."""
     paths = sorted(sweep_folder.rglob(SUMMARY), key=lambda path: (len(str(path)), path))
-    return {path.parent: json.loads(path.read_text(encoding="utf-8")) for path in paths}
+    return {path.parent: read_json(path) for path in paths}

@@ -6,6 +6,8 @@ from typing import Any
 from npexp.inference.settings import FastSettings, SamplingPrior
 from npexp.priors.flow_settings import FlowSettings
 
+GROUPS = ("task", "source", "population", "eos_set", "event", "prior", "flow_arch", "sampler")
+
 
 def _option_name(group: str) -> Any:
     """A user's file need not repeat its own name."""
@@ -19,6 +21,8 @@ class TaskConfig:
     bandwidth: float | None = None
     bandwidth_study: bool = False
     smallest_effective_size: float = 50.0
+    sweep: str | None = None
+    filter: str | None = None
 
 
 @dataclass
@@ -79,17 +83,22 @@ class EOSSetConfig:
     families: str | None = None
     tables: str | None = None
     scatter: str = "all"
+    maximum_mass: float = 2.5
     constraints: list[ConstraintConfig] = field(default_factory=list)
     extra_constraints: list[ConstraintConfig] = field(default_factory=list)
 
 
 @dataclass
 class DetectorConfig:
-    strain: str | None = None
+    strain: Any = None
     channel: str | None = None
     psd: str | None = None
     asd: str | None = None
     noise_curve: str | None = None
+    glitches: list[float] = field(default_factory=list)
+    glitch_half_width: float = 0.1
+    calibration: str | None = None
+    calibration_corrects: str | None = None
 
 
 @dataclass
@@ -98,11 +107,14 @@ class EventConfig:
     trigger_time: float | None = None
     start_time: float | None = None
     duration: float = 128.0
-    minimum_frequency: float = 20.0
+    minimum_frequency: float | None = None
+    lowest_frequency: float = 20.0
     maximum_frequency: float = 1600.0
     reference_frequency: float | None = None
     tukey_roll_off: float = 0.4
-    chirp_mass: list[float] = field(default_factory=list)
+    psd_duration: float = 1024.0
+    local_only: bool = False
+    chirp_mass: Any = None
     luminosity_distance: list[float] = field(default_factory=list)
     detectors: dict[str, DetectorConfig] = field(default_factory=dict)
     injection: dict[str, float] = field(default_factory=dict)
@@ -150,6 +162,16 @@ class SamplerConfig(FastSettings):
 
 
 @dataclass
+class RerunConfig:
+    """Set by `npexp rerun`."""
+
+    of: str | None = None
+    directory: str | None = None
+    inputs: list[Any] = field(default_factory=list)
+    """Pairs of a path and its hash."""
+
+
+@dataclass
 class Config:
     task: TaskConfig = field(default_factory=TaskConfig)
     source: SourceConfig = field(default_factory=SourceConfig)
@@ -160,8 +182,10 @@ class Config:
     prior: PriorConfig = field(default_factory=PriorConfig)
     flow_arch: FlowConfig = field(default_factory=FlowConfig)
     sampler: SamplerConfig = field(default_factory=SamplerConfig)
+    waveform: str = "IMRPhenomXP_NRTidalv3"
     seed: int = 0
     data_dir: str = "data"
     workers: int = 1
     downloads: list[DownloadConfig] = field(default_factory=list)
     experiment_name: str | None = None
+    rerun: RerunConfig = field(default_factory=RerunConfig)

@@ -1,0 +1,14 @@
+# @package _global_
+# Wouters et al., arXiv:2511.22987: 18 priors on three events, the uninformed runs, and the control of its III.2.1.
+# `hypothesis` pairs a population with an EOS set, since not every pair is wanted.
+experiment_name: neural_priors
+eos_set:
+  variant: paper
+
+hydra:
+  mode: MULTIRUN
+  sweeper:
+    params:
+      hypothesis: glob(*)
+      source: bns,nsbh
+      event: gw170817,gw190425,gw230529

@@ -1,0 +1,4 @@
+# @package _global_
+defaults:
+  - override /population: gaussian
+  - override /eos_set: psrs_nicer

@@ -1,0 +1,50 @@
+"""A compact record of one hypothesis's posterior and prior: all that figures need."""
+
+from pathlib import Path
+
+import numpy as np
+
+from npexp import storage
+from npexp.arrays import Columns, select
+from npexp.inference.parameters import tidal_combinations
+from npexp.inference.result import Result
+from npexp.priors.binary import chirp_mass_per_mass_1
+from npexp.priors.prior import InformedPrior, Prior
+
+FILE_KIND = "hypothesis draws"
+_DRAWS = 5000
+_POSTERIOR = (
+    "chirp_mass", "mass_ratio", "spin_1z", "lambda_2", "lambda_tilde", "delta_lambda_tilde", "luminosity_distance",
+    "log_likelihood",
+)  # fmt: skip
+
+
+def save_draws(path: Path, result: Result, prior: Prior) -> None:
+    """Arrays are named `<stage>.<parameter>`. The stage `given_masses` is the prior's tides at the posterior's masses."""
+    rng, stages = np.random.default_rng(0), {}
+    if isinstance(prior, InformedPrior):
+        stages["prior"] = _with_combinations(prior.sample(_DRAWS, rng))
+    if result.status == "ok":
+        samples = select(result.samples, slice(_DRAWS))
+        stages["posterior"] = {name: samples[name] for name in _POSTERIOR}
+        if isinstance(prior, InformedPrior):
+            masses = {name: samples[name] for name in ("mass_1_source", "mass_2_source")}
+            tides = prior.tides(*masses.values(), rng.standard_normal((len(samples["mass_1"]), 2)))  # type: ignore[call-arg]
+            stages["given_masses"] = _with_combinations(masses | tides)
+    arrays = {f"{stage}.{name}": values for stage, columns in stages.items() for name, values in columns.items()}
+    storage.save(path, FILE_KIND, {}, {name: values.astype(np.float32) for name, values in arrays.items()})
+
+
+def _with_combinations(draws: Columns) -> Columns:
+    q = draws["mass_2_source"] / draws["mass_1_source"]
+    masses = {"chirp_mass_source": draws["mass_1_source"] * chirp_mass_per_mass_1(q), "mass_ratio": q}
+    return masses | {"lambda_2": draws["lambda_2"]} | tidal_combinations(q, draws["lambda_1"], draws["lambda_2"])
+
+
+def load_draws(path: Path) -> dict[str, Columns]:
+    """By stage."""
+    stages: dict[str, Columns] = {}
+    for key, values in storage.load(path, FILE_KIND)[1].items():
+        stage, name = key.split(".", 1)
+        stages.setdefault(stage, {})[name] = values.astype(float)
+    return stages

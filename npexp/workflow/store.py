@@ -1,0 +1,119 @@
+"""The MLflow store: `MLFLOW_TRACKING_URI`, or else SQLite under `outputs`."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+
+from npexp import storage
+from npexp.errors import InputError, require
+
+EXPERIMENT = "npexp"
+RUN_ID_FILE = "mlflow_run_id"
+_RUN_ID = re.compile(r"[0-9a-f]{32}")
+_ENVIRONMENT = {
+    "MLFLOW_DISABLE_TELEMETRY": "true",
+    "MLFLOW_LOGGING_LEVEL": "ERROR",
+    "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
+    "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
+}
+
+
+def without_credentials(text: object) -> str:
+    return re.sub(r"://[^/\s]*@", "://", str(text))
+
+
+class Store:
+    def __init__(self, outputs: Path) -> None:
+        self.outputs = outputs
+
+    def lock(self) -> FileLock:
+        """Jobs that create the store or the experiment at the same moment would crash."""
+        self.outputs.mkdir(parents=True, exist_ok=True)
+        return FileLock(self.outputs / "mlflow.lock")
+
+    @cached_property
+    def _connection(self) -> tuple[Any, str]:
+        for name, value in _ENVIRONMENT.items():
+            os.environ.setdefault(name, value)
+        from mlflow import MlflowClient
+
+        given = os.environ.get("MLFLOW_TRACKING_URI", "")
+        # A server keeps artifacts itself; beside a database they need a folder.
+        artifacts = None if given.startswith("http") else (self.outputs / "mlflow_artifacts").as_uri()
+        with self.lock():
+            client = MlflowClient(given or f"sqlite:///{self.outputs / 'mlflow.db'}")
+            found = client.get_experiment_by_name(EXPERIMENT)
+            return client, found.experiment_id if found else client.create_experiment(EXPERIMENT, artifacts)
+
+    @property
+    def client(self) -> Any:
+        return self._connection[0]
+
+    def create_run(self, name: str, tags: dict[str, str]) -> str:
+        return str(self.client.create_run(self._connection[1], run_name=name, tags=tags).info.run_id)
+
+    def sweep_run(self, folder: Path) -> str:
+        """The first job to ask makes the parent, so this works under any launcher."""
+        client = self.client
+        with self.lock():
+            if not (folder / RUN_ID_FILE).exists():
+                storage.write_text(
+                    folder / RUN_ID_FILE,
+                    self.create_run(f"sweep {folder.parent.name}/{folder.name}", {"task": "sweep"}),
+                )
+        return str(client.get_run((folder / RUN_ID_FILE).read_text()).info.run_id)
+
+    def sweep_id(self, given: str | None) -> str | None:
+        """From an id or a sweep's folder; by default the latest sweep, if there is one."""
+        if given is None:
+            return next((str(run.info.run_id) for run in self._search("tags.task = 'sweep'")), None)
+        file = Path(given) / RUN_ID_FILE
+        run_id = file.read_text() if file.is_file() else given
+        require(_RUN_ID.fullmatch(run_id), f"task.sweep must be a sweep's folder or its MLflow id, not {given}.")
+        return run_id
+
+    def finished_runs(self, sweep: str | None, condition: str | None) -> dict[str, str]:
+        """Ids by a name for each job: its folder's within a sweep, where only the last attempt counts."""
+        found = self._search(f"tags.mlflow.parentRunId = '{sweep}'" if sweep else condition or "")
+        jobs = [
+            run
+            for run in found
+            if run.info.status in ("FINISHED", "FAILED") and run.data.tags.get("task") not in (None, "sweep", "report")
+        ]
+        names = (
+            re.sub(r"[^\w=,-]", "_", Path(run.data.tags["folder"]).name) if sweep else str(i)
+            for i, run in enumerate(jobs[::-1])
+        )
+        return {name: run.info.run_id for name, run in zip(names, jobs[::-1], strict=True)}
+
+    def download(self, run_id: str, folder: Path, endings: tuple[str, ...]) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        with _as_input_error():
+            for artifact in self.client.list_artifacts(run_id):
+                if artifact.path.endswith(endings):
+                    self.client.download_artifacts(run_id, artifact.path, str(folder))
+
+    def _search(self, condition: str) -> Iterator[Any]:
+        """Newest first."""
+        token = None
+        with _as_input_error():
+            while True:
+                page = self.client.search_runs([self._connection[1]], condition, page_token=token)
+                yield from page
+                if not (token := page.token):
+                    return
+
+
+@contextmanager
+def _as_input_error() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:  # MLflow passes on those of its backends
+        raise InputError(f"MLflow: {without_credentials(error)}") from None
