@@ -13,6 +13,5 @@ HYPOTHESES = ["source=bns,nsbh", "population=uniform,gaussian,double_gaussian", 
 with tempfile.TemporaryDirectory() as name:
     print(npexp(Path(name), "-m", "task=train", *HYPOTHESES))
     for run in summaries(Path(name) / "multirun"):
-        print(
-            f"{run['source']:5} {run['population']:16} {run['eos_set']:12} {run['flow']['max_js_divergence_bits']:.1e} bits {run['seconds']:5.1f} s"
-        )
+        name = f"{run['source']:5} {run['population']:16} {run['eos_set']:12}"
+        print(f"{name} {run['flow']['max_js_divergence_bits']:.1e} bits {run['seconds']:5.1f} s")

@@ -91,9 +91,7 @@ with tempfile.TemporaryDirectory() as name:
         "LAL": with_lal(tables, Path(name)),
         "jester": with_jester(tables),
     }
-    print(
-        "solver   ms an EOS   times npexp's   median error of M_TOV, R1.4, Lambda1.4 against npexp at 32 times the resolution"
-    )
+    print("solver   ms an EOS   times npexp's   median error of M_TOV, R1.4, Lambda1.4 against npexp at 32x resolution")
     for solver, (cost, found) in results.items():
         errors = ", ".join(f"{error:.1e}" for error in np.nanmedian(np.abs(found / truth - 1), axis=0))
         print(f"{solver:8} {1e3 * cost / COMPARED:9.3f} {cost / COMPARED / per_eos:15.0f}   {errors}", flush=True)

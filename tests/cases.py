@@ -1,11 +1,14 @@
 """Small problems that several test files use."""
 
+import importlib.util
 import json
+import os
 import subprocess
 import sys
 from dataclasses import replace
 
 import numpy as np
+import pytest
 
 from npexp.eos.eos_set import EOSSet
 from npexp.gw.event import Event, Segment
@@ -25,6 +28,15 @@ QUICK = [
 ]  # fmt: skip
 
 
+def missing(what):
+    (pytest.fail if os.environ.get("NPEXP_REQUIRE_ALL") else pytest.skip)(f"needs {what}")
+
+
+def optional(module):
+    if not importlib.util.find_spec(module):
+        missing(module)
+
+
 def toy_set(count=300, seed=1):
     """Power laws Λ(m), with maximum masses that follow their stiffness."""
     rng = np.random.default_rng(seed)
@@ -36,8 +48,8 @@ def toy_set(count=300, seed=1):
     return EOSSet.from_sequences(stars, rng.uniform(0.2, 1, count))
 
 
-def noise_event(detectors=("H1", "L1", "V1"), duration=4, band=(110, 800), chirp_mass=(1.19, 1.22), seed=0):
-    segment = Segment(TRIGGER + 1 - duration, duration, *band)
+def noise_event(detectors=("H1", "L1", "V1"), duration=4, band=(110, 800), chirp_mass=(1.19, 1.22), seed=0, after=1):
+    segment = Segment(TRIGGER + after - duration, duration, *band)
     psd = [design_psd("AdV_asd" if name == "V1" else "aLIGO_O4_high_asd", segment) for name in detectors]
     strain = [gaussian_noise(values, segment, seed, name) for values, name in zip(psd, detectors, strict=True)]
     return Event("test", TRIGGER, segment, detectors, np.array(strain), np.array(psd), chirp_mass, (10, 300), band[0])

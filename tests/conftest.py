@@ -5,7 +5,7 @@ from pathlib import Path
 os.environ |= {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
 
 import pytest
-from cases import small_event, toy_set
+from cases import missing, small_event, toy_set
 
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow_settings import FlowSettings
@@ -19,7 +19,7 @@ SHARED = Path(__file__).resolve().parents[2] / "shared"
 def shared():
     """Public data and independent answers, which are kept outside the project."""
     if not SHARED.is_dir():
-        (pytest.fail if os.environ.get("NPEXP_REQUIRE_SHARED") else pytest.skip)(f"needs {SHARED}")
+        missing(SHARED)
     return SHARED
 
 

@@ -17,11 +17,11 @@ _KINDS = ("amplitude", "phase")
 
 
 def node_positions(segment: Segment) -> Array:
-    return np.linspace(*np.log(segment.frequencies[[0, -1]]), NODES)
+    return np.linspace(np.log(segment.frequencies[0]), np.log(segment.frequencies[-1]), NODES)
 
 
 def read_envelope(path: str | Path, segment: Segment, corrects_data: bool) -> Array:
-    """[mean or width, amplitude or phase, node], from rows of frequency and the median, −1σ and +1σ magnitude and phase.
+    """[mean or width, amplitude or phase, node], from rows of frequency and of magnitude and phase at 0, −1σ and +1σ.
 
     LIGO's envelopes multiply the data, so their inverse multiplies the template; Virgo's multiply the template.
     """

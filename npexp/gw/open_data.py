@@ -11,7 +11,7 @@ _FILE_NAME = re.compile(
 
 def local_files(folder: Path, detector: str, needed: tuple[float, float], wanted: tuple[float, float]) -> list[Path]:
     """The files of one release that cover the `needed` GPS times and most of the `wanted`; none if no release does."""
-    releases = defaultdict(dict)  # type: ignore[var-annotated]
+    releases: dict[tuple[str, str], dict[tuple[int, int], Path]] = defaultdict(dict)
     for path in sorted(folder.rglob(f"?-{detector}_*OSC*")):
         if name := _FILE_NAME.fullmatch(path.name):
             span = (int(name["start"]), int(name["start"]) + int(name["length"]))

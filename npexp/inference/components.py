@@ -19,5 +19,7 @@ def component_properties(eos_set: EOSSet, eos: Array, masses: Array, choices: Ar
                 found[f"{quantity}_{i + 1}"] = eos_set.at_mass(quantity, masses[:, i], eos, choices[:, i])
     found["lambda_tilde"] = lambda_tilde(found["mass_ratio"], found["lambda_1"], found["lambda_2"])
     if source == "bns" and "radius" in eos_set.stars:
-        found["ejecta_mass"], found["ejecta_speed"] = bns_ejecta(*masses.T, found["radius_1"], found["radius_2"])
+        found["ejecta_mass"], found["ejecta_speed"] = bns_ejecta(
+            masses[:, 0], masses[:, 1], found["radius_1"], found["radius_2"]
+        )
     return found

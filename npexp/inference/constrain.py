@@ -68,14 +68,15 @@ class EOSPosterior:
                 "reason": "No EOS of the set gives the data any likelihood.",
                 "parameters": {},
             }
-        found = summarise(self.eos_set) | self.evidence() | {"prior_effective_size": self.prior.effective_size}
+        found: dict[str, Any] = {**summarise(self.eos_set), **self.evidence()}
+        found["prior_effective_size"] = self.prior.effective_size
         found["parameters"] |= self._binary_intervals(np.ones(len(self.prior), bool))
         found |= self._sources() | self._branches(smallest_size) | self._compositions(smallest_size)
         if found["effective_size"] >= smallest_size:
             return {"status": "ok", "reason": None, **found}
         reason = (
-            f"The posterior has an effective size of {found['effective_size']:.1f} EOSs, below {smallest_size:g}, too few "
-            "for intervals: use a larger set. The weights of its EOSs are still right."
+            f"The posterior has an effective size of {found['effective_size']:.1f} EOSs, below {smallest_size:g}, "
+            "too few for intervals: use a larger set. The weights of its EOSs are still right."
         )
         return {"status": "unconverged", "reason": reason, **found, "parameters": {}}
 

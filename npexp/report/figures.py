@@ -71,7 +71,7 @@ def corner_plot(
             no_fill_contours=True,
             quiet=True,
         )
-    for axes in np.reshape(figure.axes, (len(names), -1)).diagonal():
+    for axes in figure.axes[:: len(names) + 1]:
         axes.autoscale(axis="y")  # corner scales to the last set alone
     figure.subplots_adjust(left=0.95 / figure.get_figwidth(), bottom=0.95 / figure.get_figwidth())
     if len(samples) > 1:

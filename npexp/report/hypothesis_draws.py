@@ -20,7 +20,7 @@ _POSTERIOR = (
 
 
 def save_draws(path: Path, result: Result, prior: Prior) -> None:
-    """Arrays are named `<stage>.<parameter>`. The stage `given_masses` is the prior's tides at the posterior's masses."""
+    """Arrays are named `<stage>.<parameter>`. `given_masses` is the prior's tides at the posterior's masses."""
     rng, stages = np.random.default_rng(0), {}
     if isinstance(prior, InformedPrior):
         stages["prior"] = _with_combinations(prior.sample(_DRAWS, rng))

@@ -49,7 +49,7 @@ def load_draws(path: Path) -> Columns:
 
 def _bands(draws: EOSSet, rng: np.random.Generator) -> Columns:
     choice = rng.random(len(draws))
-    curves = {
+    curves: Columns = {
         quantity: np.column_stack([draws.at_mass(quantity, mass, branch_choice=choice) for mass in MASSES])
         for quantity in ("lambda", "radius", "moment_of_inertia")
         if quantity in draws.stars

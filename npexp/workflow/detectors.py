@@ -52,14 +52,14 @@ def open_strain(job: Job, name: str, segment: Segment, estimate_psd: bool) -> li
     files = open_data.local_files(folder, name, needed, wanted)
     if not files and not config.local_only:
         advice = (
-            f"Put the {name} strain files from https://gwosc.org that cover GPS {wanted[0]:.0f} to {wanted[1]:.0f}, named "
-            f"like {name[0]}-{name}_GWOSC_..._4KHZ_R1-<start>-4096.hdf5, anywhere in {folder}."
+            f"Put the {name} strain files from https://gwosc.org that cover GPS {wanted[0]:.0f} to {wanted[1]:.0f}, "
+            f"named like {name[0]}-{name}_GWOSC_..._4KHZ_R1-<start>-4096.hdf5, anywhere in {folder}."
         )
         try:
-            # The segment's files come last: once they are there, a later run takes the download as complete.
+            # The segment's files come last, since a later run takes the download as complete once they are there.
             for url in sorted(open_data.file_urls(name, wanted), key=lambda url: Path(url).name):
                 fetch(url, folder / "strain" / Path(url).name)
-        except (OSError, ValueError, KeyError) as error:
+        except Exception as error:  # gwosc passes on those of requests and of its retrying
             raise InputError(
                 f"{name}'s strain is not in {folder}, and GWOSC did not give it ({type(error).__name__}). {advice}"
             ) from error

@@ -1,9 +1,9 @@
 """From an event's config to conditioned data, with its windows settled."""
 
-import logging
 import math
 import shutil
 from dataclasses import asdict, replace
+from functools import partial
 
 import numpy as np
 
@@ -19,8 +19,6 @@ from npexp.priors.sources import Source
 from npexp.workflow.detectors import DetectorFiles, condition, named_files, open_strain
 from npexp.workflow.job import Job
 from npexp.workflow.schema import EventConfig
-
-log = logging.getLogger(__name__)
 
 _SECONDS_AFTER_TRIGGER = 2
 _SPARE_SECONDS = 1.0
@@ -54,7 +52,7 @@ def with_settled_windows(job: Job, event: Event) -> Event:
     defaulted = ["chirp_mass"] * _is_rough(config) + ["luminosity_distance"] * (not config.luminosity_distance)
     if not defaulted or not Waveform.of(event).simple_phase:
         return event
-    return windows.widened(event, defaulted, lambda *problem: get_exploration(job, *problem, seed=0))
+    return windows.widened(event, defaulted, partial(get_exploration, job, seed=0))
 
 
 def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:

@@ -129,7 +129,6 @@ def _notes(problem: Problem, result: Result) -> list[str]:
     if result.status == "ok":
         ranges = {"chirp_mass": event.chirp_mass, "luminosity_distance": problem.common.limits("luminosity_distance")}
         for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
-            notes.append(
-                f"The posterior presses on the {('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}, which is kept."
-            )
+            edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
+            notes.append(f"The posterior presses on the {edge}, which is kept.")
     return notes

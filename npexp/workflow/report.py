@@ -33,14 +33,14 @@ def run(job: Job) -> Summary:
 
 def _require_comparable(summaries: Summaries) -> None:
     """A sweep may vary the data on purpose, and each variant is then ranked alone. A selection must not mix them."""
-    events = defaultdict(dict)  # type: ignore[var-annotated]
+    events: dict[tuple[str, str], dict[str, Summary]] = defaultdict(dict)
     for run in summaries.values():
         if "data_key" in run:
             events[run["task"], run["event"]][run["data_key"]] = run
     for (_, event), variants in events.items():
         require(
             len(variants) == 1,
-            f"The runs {' and '.join(run['mlflow_run_id'] for run in variants.values())} of {event} differ in their data, "
-            f"band, waveform or common priors, so their evidences cannot be compared. Narrow task.filter, for example "
-            f"with \"tags.data_key = '{next(iter(variants))}'\".",
+            f"The runs {' and '.join(run['mlflow_run_id'] for run in variants.values())} of {event} differ in "
+            "their data, band, waveform or common priors, so their evidences cannot be compared. Narrow task.filter, "
+            f"for example with \"tags.data_key = '{next(iter(variants))}'\".",
         )

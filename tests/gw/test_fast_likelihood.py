@@ -7,7 +7,7 @@ from scipy.special import i0e, logsumexp
 
 from npexp.gw.bilby_likelihoods import exact_likelihood, exact_ln_likelihood
 from npexp.gw.extrinsic import scaled_bessel
-from npexp.gw.fast_likelihood import RANDOM_NUMBERS, FastLikelihood, TimePrior
+from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject
 
 TIME_PRIOR = TimePrior(-0.1, 0.1, np.full(2, 5.0))
@@ -49,9 +49,8 @@ def test_drawn_points_have_the_exact_likelihood(changes, duration, lowest, given
         injection,
     )
     points = binaries(injection, 4, given, scatter=1.0)
-    outputs = FastLikelihood.around(event, points, TIME_PRIOR)(
-        points, np.random.default_rng(1).random((4, RANDOM_NUMBERS))
-    )
+    likelihood = FastLikelihood.around(event, points, TIME_PRIOR)
+    outputs = likelihood(points, np.random.default_rng(1).random((4, likelihood.random_numbers)))
     exact = exact_ln_likelihood(event, {name: (points | outputs)[name] for name in INJECTION_PARAMETERS})
     np.testing.assert_allclose(outputs["log_likelihood"], exact, atol=0.05)
 
@@ -81,8 +80,8 @@ def test_the_sum_is_the_prior_mean_of_bilbys_likelihood(detectors):
 
     points = binaries(injection, 300)
     likelihood = FastLikelihood.around(event, points, TIME_PRIOR)
-    plain = likelihood(points, rng.random((300, RANDOM_NUMBERS)))
-    guided = likelihood.guided_by(plain, np.full(300, 1 / 300))(points, rng.random((300, RANDOM_NUMBERS)))
+    plain = likelihood(points, rng.random((300, likelihood.random_numbers)))
+    guided = likelihood.guided_by(plain, np.full(300, 1 / 300))(points, rng.random((300, likelihood.random_numbers)))
     error = brute.std() / 50
     assert error < 0.2 * brute.mean()
     for outputs in (plain, guided):
@@ -94,5 +93,5 @@ def test_a_binary_that_merges_below_the_band_still_has_a_likelihood():
     """LAL would crash the process if it were asked for these frequencies alone."""
     event, points = noise_event(band=(300, 800)), binaries(INJECTION | {"lambda_1": 1e5, "lambda_2": 1e5}, 2)
     likelihood = FastLikelihood.around(event, binaries(INJECTION, 2), TIME_PRIOR)
-    outputs = likelihood(points, np.random.default_rng(0).random((2, RANDOM_NUMBERS)))
+    outputs = likelihood(points, np.random.default_rng(0).random((2, likelihood.random_numbers)))
     assert np.isfinite(outputs["log_likelihood"]).all()

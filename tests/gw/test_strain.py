@@ -6,10 +6,15 @@ from gwpy.timeseries import TimeSeries
 
 from npexp.errors import InputError
 from npexp.gw.event import Segment
+from npexp.gw.glitches import check_whitening
 from npexp.gw.noise import read_psd
-from npexp.gw.strain import check_whitening, read_strain
+from npexp.gw.strain import Strain
 
 SEGMENT = Segment(1002, 8, 30.03, 500)
+
+
+def read_strain(path, segment, detector):
+    return Strain.read([path], detector).spectrum(segment)
 
 
 def strain_file(folder, samples, rate=2048):
@@ -78,9 +83,9 @@ def test_simulated_noise_has_its_spectrum_and_an_asd_is_not_taken_for_a_psd():
     event = noise_event(duration=64)
     power = 2 * np.abs(event.strain) ** 2 / event.psd / 64
     assert power.mean() == pytest.approx(1, abs=4 / np.sqrt(power.size))
-    check_whitening(event.strain[0], event.psd[0], event.segment, "H1")
+    check_whitening(event.strain[0], event.psd[0], event.segment, "H1", event.trigger_time)
     with pytest.raises(InputError, match="asd"):
-        check_whitening(event.strain[0], np.sqrt(event.psd[0]), event.segment, "H1")
+        check_whitening(event.strain[0], np.sqrt(event.psd[0]), event.segment, "H1", event.trigger_time)
 
 
 def test_a_signal_longer_than_its_segment_is_refused():

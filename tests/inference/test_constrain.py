@@ -154,10 +154,12 @@ def write_pesummary(table, path):
         file["C01:Low/posterior_samples"], file["version/pesummary"] = table.to_records(index=False), "1.0"
 
 
+SWAPPED = ["mass_2", "mass_1", DETECTOR[2], "lambda_2", "lambda_1"]
+EFFECTIVE = ["chirp_mass", "mass_ratio", "redshift", "luminosity_distance", "lambda_tilde", "delta_lambda_tilde"]
 WRITERS = {
     "detector.csv": lambda table, path: table[DETECTOR].to_csv(path, index=False),
-    "swapped.csv": lambda table, path: table[DETECTOR].set_axis(["mass_2", "mass_1", DETECTOR[2], "lambda_2", "lambda_1"], axis=1).to_csv(path, index=False),
-    "effective.csv": lambda table, path: table[["chirp_mass", "mass_ratio", "redshift", "luminosity_distance", "lambda_tilde", "delta_lambda_tilde"]].to_csv(path, index=False),
+    "swapped.csv": lambda table, path: table[DETECTOR].set_axis(SWAPPED, axis=1).to_csv(path, index=False),
+    "effective.csv": lambda table, path: table[EFFECTIVE].to_csv(path, index=False),
     "lvk.dat.gz": lambda table, path: table[DETECTOR].set_axis(
         ["m1_detector_frame_Msun", "m2_detector_frame_Msun", "luminosity_distance_Mpc", "lambda1", "lambda2"], axis=1
     ).to_csv(path, sep=" ", index=False),
@@ -165,7 +167,7 @@ WRITERS = {
     "bilby.json": write_bilby,
     "pesummary.h5": write_pesummary,
     "pesummary.json": lambda table, path: path.write_text(
-        json.dumps({"Low": {"posterior_samples": {"parameter_names": list(table), "samples": table.to_numpy().tolist()}}})
+        json.dumps({"Low": {"posterior_samples": {"parameter_names": list(table), "samples": table.values.tolist()}}})
     ),
 }  # fmt: skip
 

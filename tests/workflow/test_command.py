@@ -8,7 +8,7 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from cases import QUICK, npexp, summary, toy_set
+from cases import QUICK, npexp, optional, summary, toy_set
 
 from npexp.priors.flow import load_flow
 
@@ -53,7 +53,7 @@ class TestSweep:
 
     def test_each_step_is_computed_once(self, sweep):
         counts = {step.name: len(list(step.glob("*.npz"))) for step in (sweep[0] / "outputs/cache").iterdir()}
-        assert counts == {"event": 1, "exploration": 1, "flow": 2}
+        assert counts == {"event": 1, "exploration": 1, "flow": 2, "result": 4}
 
     def test_plain_bilby_opens_the_result(self, sweep):
         script = (
@@ -66,6 +66,16 @@ class TestSweep:
         assert int(words[0]) >= 1000 and float(words[2]) == 300
         assert float(words[1]) == summary(sweep[0] / "sweep/4")["ln_bayes_factor"]
 
+    def test_pesummary_opens_the_result(self, sweep):
+        optional("pesummary")
+        from pesummary.io import read
+
+        samples = read(str(sweep[0] / "sweep/4/result.hdf5"), package="gw", disable_prior=True).samples_dict
+        expected = summary(sweep[0] / "sweep/4")["parameters"]["lambda_tilde"]
+        assert (
+            expected["q05"] < np.median(samples["lambda_tilde"]) < expected["q95"] and samples.number_of_samples >= 1000
+        )
+
     def test_mlflow_has_everything_under_one_parent(self, sweep):
         os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
         from mlflow import MlflowClient
@@ -77,7 +87,7 @@ class TestSweep:
         assert sorted(child.info.status for child in children) == ["FAILED"] * 4 + ["FINISHED"] * 4
         assert run.data.metrics["ln_bayes_factor"] == expected["ln_bayes_factor"]
         assert run.data.params["event.injection.mass_1"] == "1.45"
-        assert run.data.tags["input_sha256.0.toy.npz"] == expected["inputs"]["toy.npz"]
+        assert run.data.tags["input_sha256.0.toy.npz"] == expected["inputs"][str(sweep[0] / "toy.npz")]
         assert {"versions.bilby", "versions.source_hash"} <= set(run.data.tags)
         assert len(client.get_metric_history(run.info.run_id, "validation_loss")) == expected["flow"]["epochs"]
         assert {"config.json", "summary.json", "corner.png"} <= {
@@ -88,7 +98,7 @@ class TestSweep:
     def test_a_cold_run_alone_gives_the_sweeps_numbers_after_an_interruption(self, sweep, folder):
         arguments = [*QUICK, *TOY, "population=gaussian", "hydra.run.dir=run"]
         process = subprocess.Popen([sys.executable, "-m", "npexp", *arguments], cwd=folder, stderr=subprocess.DEVNULL)
-        while not (folder / "run/checkpoints/best.ckpt").exists():
+        while not list(folder.glob("outputs/cache/flow/*/latest.ckpt")):
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(signal.SIGKILL)

@@ -12,6 +12,14 @@ SWEEPS = {
 }
 
 
+def assert_same_posterior(run, row):
+    assert run["status"] == "ok", run["reason"]
+    for column in row.filter(regex="_(q05|median|q95)$").index:
+        parameter, quantile = column.rsplit("_", 1)
+        width = row[f"{parameter}_q95"] - row[f"{parameter}_q05"]
+        assert run["parameters"][parameter][quantile] == pytest.approx(row[column], abs=0.1 * width), column
+
+
 @pytest.mark.xdist_group("reference")
 @pytest.mark.parametrize("name", SWEEPS)
 def test_reference_values(shared, tmp_path_factory, name):
@@ -25,12 +33,20 @@ def test_reference_values(shared, tmp_path_factory, name):
     assert len(rows) >= 4
     for _, row in rows.iterrows():
         run = runs.pop((row.source, row.population))
-        assert run["status"] == "ok", run["reason"]
+        assert_same_posterior(run, row)
         assert run["ln_bayes_factor"] == pytest.approx(row.ln_bayes_factor, abs=0.3 if row["tail"] else 0.15)
-        for column in row.filter(regex="_(q05|median|q95)$").index:
-            parameter, quantile = column.rsplit("_", 1)
-            width = row[f"{parameter}_q95"] - row[f"{parameter}_q05"]
-            assert run["parameters"][parameter][quantile] == pytest.approx(row[column], abs=0.1 * width), column
     # GW170817 as an NSBH barely reaches the event. It still finds the signal, far above the noise evidence.
     for run in runs.values():
         assert 300 < run["ln_bayes_factor"] < rows.ln_bayes_factor.min() - 10
+
+
+@pytest.mark.xdist_group("reference")
+def test_gw170817_from_the_raw_files(shared, tmp_path_factory):
+    folder, data = tmp_path_factory.getbasetemp(), shared / "data"
+    event = ["event=gw170817", "event.duration=16", "event.local_only=true", f"data_dir={data}"]
+    spectra = [f"event.detectors.{name}.asd=strain/GW170817/{name}_ASD_thinned.txt" for name in ("H1", "L1", "V1")]
+    hypotheses = ["-cd", shared / "reference/conf", "eos_set=dietrich2020", "population=gaussian,uninformed"]
+    npexp(folder, "-m", *hypotheses, *event, *spectra, "hydra.sweep.dir=raw")
+    rows = pd.read_csv(shared / "reference/values.csv").query("event == 'ref_gw170817'").set_index("population")
+    for run in map(summary, (folder / "raw/0", folder / "raw/1")):
+        assert_same_posterior(run, rows.loc[run["population"]])

@@ -81,10 +81,8 @@ class Ensemble:
         subsets = (
             [self._data[:i] + self._data[i + 1 :] for i in range(len(self.members))] if len(self.members) > 1 else []
         )
-        return [
-            np.polynomial.Polynomial.fit(*(np.concatenate(part) for part in zip(*data, strict=True)), self.degree)
-            for data in [*subsets, self._data]
-        ]
+        joined = (np.hstack(data) for data in [*subsets, self._data])
+        return [np.polynomial.Polynomial.fit(x, phi, self.degree) for x, phi in joined]
 
     def _whitened(self, settings: Hyperparameters, centres: Array) -> list[tuple[Array, Array]]:
         """For each block of data: its bumps, and its residuals from every trend, over the root of its noise."""
@@ -103,7 +101,8 @@ class Ensemble:
         centres = self._centres(settings, x)
         design, residuals = (np.vstack(parts) for parts in zip(*self._whitened(settings, centres), strict=True))
         # The anchor's variance spans ten decades, which a QR factorisation bears better than the normal equations.
-        root = np.linalg.qr(np.block([[design, residuals[:, -1:]], [np.eye(len(centres), len(centres) + 1)]]), mode="r")
+        stacked = np.block([[design, residuals[:, -1:]], [np.eye(len(centres), len(centres) + 1)]])
+        root = np.asarray(np.linalg.qr(stacked, mode="r"))
         factor = _solve(root[:-1, :-1].T, _bumps(x, centres, settings).T).T
         return Conditioned(self._trends[-1](x) + factor @ root[:-1, -1], factor)
 

@@ -93,7 +93,7 @@ def default_families() -> Families:
 
 
 def families_from_tables(folder: Path) -> Families:
-    """Files lie at composition/family/table, composition/table or table. Without a folder, a table is its own family."""
+    """Files lie at composition/family/table, composition/table or table. A table with no family is its own."""
     require(folder.is_dir(), f"eos_set.tables must be a folder, which {folder} is not.")
     tables = defaultdict(list)
     for file in folder_contents(folder)[0]:

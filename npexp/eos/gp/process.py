@@ -55,7 +55,9 @@ class Process:
         x, first = np.unique(np.log(matter.pressure / units.G_PER_CM3), return_index=True)
         inside = np.flatnonzero((x >= _FITTED_RANGE[0]) & (x <= _FITTED_RANGE[1]))
         require(len(inside) >= 8, f"{matter.name} has too few rows above p/c² = 1e10 g/cm³ to give a process.")
-        rows = inside[np.unique(np.searchsorted(x[inside], np.linspace(*x[inside][[0, -1]], _MOST_FITTED_ROWS)))]
+        rows = inside[
+            np.unique(np.searchsorted(x[inside], np.linspace(x[inside[0]], x[inside[-1]], _MOST_FITTED_ROWS)))
+        ]
         x, ln_energy = x[rows], np.log(matter.energy_density[first][rows] / units.G_PER_CM3)
         trend = np.polynomial.Polynomial.fit(x, ln_energy, _DEGREE)
         length, sigma, noise = _best_kernel(x, ln_energy - trend(x))

@@ -43,7 +43,7 @@ def figures(folder: Path, draws: Draws, best: list[Hypothesis]) -> list[Picture]
                 "luminosity_distance",
             )
             corner_plot(pictures[-1].path, {label: stages["posterior"] for label, stages in group.items()}, names)
-    caption = "Figure 7. Posteriors of the tides (solid) and their priors at the posterior's masses (dashed), with KL divergences."
+    caption = "Figure 7. Tides: posteriors (solid), priors at the posterior's masses (dashed), and KL divergences."
     pictures.append(Picture(folder / "figure_7.png", caption))
     save_figure(_information(groups), pictures[-1].path)
     return pictures
