@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numba
 import numpy as np
-from scipy.interpolate import BSpline, make_interp_spline
+from scipy.interpolate import BarycentricInterpolator, BSpline, make_interp_spline
 from scipy.sparse.linalg import splu
 
 from npexp.arrays import Array, Columns
@@ -18,7 +18,7 @@ from npexp.gw.waveform import PARAMETERS, Waveform
 _FIRST_NODES = 24
 _MOST_NODES = 3000
 _LN_LIKELIHOOD_TOLERANCE = 0.02
-_BLOCK = 128
+_BLOCK_HERTZ = 16.0
 _KERNEL_REACH = 3
 _SAMPLE_RATE = 4096.0
 _LOUD_SNR_SQUARED = 250.0
@@ -198,17 +198,23 @@ def _choose_nodes(
 def _correlate(basis: Array, filtered: Array, frequencies: Array, times: Array) -> Array:
     """The sum over frequencies of basis × filtered × exp(−2πift): [basis function, detector × time]."""
     result = np.zeros((basis.shape[1], len(filtered), len(times)), complex)
-    phases = np.exp(-2j * np.pi * np.outer(frequencies[:_BLOCK] - frequencies[0], times))
-    advance = np.exp(-2j * np.pi * _BLOCK * (frequencies[1] - frequencies[0]) * times)
+    step = frequencies[1] - frequencies[0]
+    block = int(np.ceil(_BLOCK_HERTZ / step))
+    # Across a block the exponential is a polynomial to 1e-7, so a few Chebyshev points stand for its many bins.
+    count = int(1.3 * np.pi * block * step * np.abs(times).max()) + 12
+    points = block * step * (1 + np.polynomial.chebyshev.chebpts1(count)) / 2
+    to_points = BarycentricInterpolator(points, np.eye(count), rng=0)(step * np.arange(block)).astype(complex)
+    phases = np.exp(-2j * np.pi * np.outer(points, times))
+    advance = np.exp(-2j * np.pi * block * step * times)
     offset = np.exp(-2j * np.pi * frequencies[0] * times)
     # Each row of a cubic design matrix has four neighbouring entries.
     values, columns = basis.data.reshape(-1, 4), basis.indices.reshape(-1, 4)  # type: ignore[attr-defined]
-    for start in range(0, len(frequencies), _BLOCK):
-        rows = slice(start, start + _BLOCK)
-        first, count = columns[start, 0], len(values[rows])
-        dense = np.zeros((columns[rows].max() + 1 - first, count))
-        dense[columns[rows] - first, np.arange(count)[:, None]] = values[rows]
-        sums = (dense[:, None, :] * filtered[:, rows]).reshape(-1, count) @ phases[:count]
+    for start in range(0, len(frequencies), block):
+        rows = slice(start, start + block)
+        first, size = columns[start, 0], len(values[rows])
+        dense = np.zeros((columns[rows].max() + 1 - first, size))
+        dense[columns[rows] - first, np.arange(size)[:, None]] = values[rows]
+        sums = (dense[:, None, :] * filtered[:, rows]).reshape(-1, size) @ to_points[:size] @ phases
         result[first : first + len(dense)] += sums.reshape(len(dense), len(filtered), -1) * offset
         offset *= advance
     return result.reshape(len(result), -1)

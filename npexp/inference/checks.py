@@ -12,7 +12,8 @@ from npexp.gw.event import Event
 from npexp.gw.simulation import INJECTION_PARAMETERS
 from npexp.gw.waveform import Waveform
 
-_EXACT_DRAWS = 32
+_MOST_EXACT_DRAWS, _FEWEST_EXACT_DRAWS = 32, 8
+_EXACT_SECONDS = 512  # of data over all draws, since each costs in proportion to the segment
 _LIKELIHOOD_TOLERANCE = 0.1
 _LARGEST_FLOW_SHIFT = 1.0
 
@@ -33,9 +34,10 @@ class Checks:
 
     def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
-        draws = select(samples, slice(4 * _EXACT_DRAWS))
+        count = int(np.clip(_EXACT_SECONDS / event.segment.duration, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS))
+        draws = select(samples, slice(4 * count))
         safe = np.flatnonzero(Waveform.of(event).starts_before_merger(draws, event.segment.minimum_frequency))
-        draws = select(draws, safe[:_EXACT_DRAWS])
+        draws = select(draws, safe[:count])
         miss = (
             exact_ln_likelihood(event, {name: draws[name] for name in draws if is_sampled(name)})
             - draws["log_likelihood"]

@@ -44,9 +44,9 @@ def problem():
     event = replace(small_event(("H1", "L1"), luminosity_distance=130.0), chirp_mass=(1.203, 1.205))
     envelope = np.zeros((2, 2, 2, NODES))
     envelope[1, 0], envelope[1, 1] = 0.2, 0.08
-    event, source = replace(event, calibration=envelope), Source("bbh")
+    event, source = replace(event, calibration=envelope), Source("bns")
     common = CommonPriors.build(source, TRIGGER, (100, 200), GEOMETRY)
-    return Problem(event, UninformedPrior(source, event.chirp_mass, 0.7), common)
+    return Problem(event, UninformedPrior(source, event.chirp_mass, 0.7, 1000), common)
 
 
 def test_both_samplers_marginalise_over_bilbys_splines(problem):
@@ -72,7 +72,7 @@ def test_both_samplers_marginalise_over_bilbys_splines(problem):
 
 def test_a_stopped_nested_run_goes_on_to_the_same_numbers(problem, tmp_path, monkeypatch):
     problem = replace(problem, event=replace(problem.event, calibration=np.zeros(0)))
-    settings = BilbySettings(options={"nlive": 60, "sample": "unif", "bound": "multi", "print_progress": False})
+    settings = BilbySettings(options={"nlive": 60, "naccept": 3, "dlogz": 1, "print_progress": False})
     calls, original = [], UnitLikelihood.ln_targets
 
     def counted(*arguments):
@@ -89,5 +89,6 @@ def test_a_stopped_nested_run_goes_on_to_the_same_numbers(problem, tmp_path, mon
     with pytest.raises(KeyboardInterrupt):
         run_bilby(problem, settings, checkpoint_dir=tmp_path)
     resumed = run_bilby(problem, settings, checkpoint_dir=tmp_path)
-    assert (resumed.ln_bayes_factor, resumed.parameters) == (whole.ln_bayes_factor, whole.parameters)
+    assert resumed.diagnostics == whole.diagnostics
+    np.testing.assert_array_equal(resumed.samples["chirp_mass"], whole.samples["chirp_mass"])
     assert len(calls) <= 2 * needed + 10

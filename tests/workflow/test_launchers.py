@@ -40,7 +40,10 @@ def serial(tmp_path_factory):
 )
 def test_launchers_give_the_serial_numbers(serial, tmp_path, launcher, module):
     optional(module)
+    # Ray stays on loopback. Without this file in the home folder it would ask cloud providers which one it runs on.
+    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
     local = {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    local |= {"HOME": str(tmp_path)} if module == "ray" else {}
     npexp(prepared(tmp_path), *SWEEP, f"hydra/launcher={launcher}", env=os.environ | local, timeout=300)
     assert tables(tmp_path) == serial and statuses(tmp_path) == ["FINISHED"] * 3
     assert [len(list(tmp_path.glob(f"outputs/cache/{step}/*.npz"))) for step in ("event", "exploration")] == [1, 1]

@@ -18,6 +18,8 @@ DETECTORS, RATE, LENGTH = ("H1", "L1", "V1"), 4096, 256
 STARTS = (int(TRIGGER) - 320, int(TRIGGER) - 64)  # the segment spans both files
 EVENT = f"trigger_time: {TRIGGER}\nchirp_mass: 1.2\npsd_duration: 190\ndetectors: {{H1: {{}}, L1: {{}}, V1: {{}}}}\n"
 COMMAND = ["-cd", "conf", "event=new", "population=uninformed"]
+# The search over a default window on 128 s would take a minute.
+WINDOWS = ["event.chirp_mass=[1.2,1.208]", "event.luminosity_distance=[10,500]"]
 
 
 def file_name(detector, start):
@@ -85,7 +87,7 @@ def folder(tmp_path):
 
 
 def test_a_new_event_from_its_time_detectors_and_rough_chirp_mass(folder, server):
-    npexp(folder, *COMMAND, "hydra.run.dir=long", env=server.environment)
+    npexp(folder, *COMMAND, *WINDOWS, "hydra.run.dir=long", env=server.environment)
     run = summary(folder / "long")
     assert run["status"] == "ok", run["reason"]
     assert run["analysed"]["duration"] == 128 and 20 < run["analysed"]["minimum_frequency"] < 26
