@@ -128,6 +128,7 @@ def _message(error: BaseException) -> str:
 def main() -> None:
     register_configs()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
+    os.environ["GWPY_RCPARAMS"] = "0"  # or figures would change their style once gwpy is imported
     try:
         if sys.argv[1:2] == ["rerun"]:
             from npexp.workflow.rerun import rerun_arguments

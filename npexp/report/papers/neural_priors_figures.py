@@ -76,15 +76,8 @@ def _likelihoods(groups: dict[Hypothesis, dict[str, dict[str, Columns]]]) -> Fig
     for axes, group in zip(panels, groups.values(), strict=True):
         for label, stages in group.items():
             values = stages["posterior"]["log_likelihood"]
-            axes.hist(
-                values,
-                35,
-                np.quantile(values, [0.002, 1]),
-                density=True,
-                histtype="step",
-                color=_COLOURS[label],
-                label=label,
-            )
+            bins = np.linspace(np.quantile(values, 0.002), values.max(), 36)
+            axes.hist(values, bins, density=True, histtype="step", color=_COLOURS[label], label=label)
         axes.set_xlabel(r"$\ln \mathcal{L}$")
         axes.legend(frameon=False, loc="upper left")
     return figure
