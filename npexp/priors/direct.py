@@ -13,6 +13,7 @@ from npexp.priors.masses import MassPrior
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior
 from npexp.priors.sources import Source
+from npexp.weights import effective_size
 
 _BLOCK = 128
 _FEWEST_FOR_A_FLOW = 1.5
@@ -42,6 +43,14 @@ class DirectPrior(InformedPrior):
         factor, (low, high) = np.zeros(len(self.eos_set)), masses.m_tov_range(*pair)
         factor[self._rows] = masses.eos_factor / masses.weight * ((low <= masses.m_tov) & (masses.m_tov < high))
         return factor[eos] * np.exp(masses.ln_population_density(*pair))
+
+    def supporting_size(self, mass_1: Array, mass_2: Array) -> float:
+        """The effective number of EOSs behind a posterior with these masses, judged by their maximum masses alone."""
+        share = np.zeros(len(self.eos_set))
+        for pair in zip(mass_1, mass_2, strict=True):
+            weight = self.eos_set.weight * self.mass_density_given(pair[0], pair[1], np.arange(len(share)))
+            share += weight / (weight.sum() or 1.0)
+        return effective_size(share) if share.any() else 0.0
 
     def focused_on(self, mass: float) -> "DirectPrior":
         focused = copy.copy(self)

@@ -14,7 +14,10 @@ HEADLINE_PARAMETERS = (
 
 
 def with_error(value: float | None, error: float, decimals: int = 2) -> str:
-    return "" if value is None or math.isnan(value) else f"{value:.{decimals}f} ± {error:.{decimals}f}"
+    if value is None or math.isnan(value):
+        return ""
+    decimals += 0 < error < 0.5 * 10**-decimals  # so that no error reads as zero
+    return f"{value:.{decimals}f} ± {error:.{decimals}f}"
 
 
 def interval_parts(interval: dict[str, float], low: str = "q05", high: str = "q95") -> tuple[str, str, str]:

@@ -28,6 +28,8 @@ from npexp.workflow.provenance import versions
 
 log = logging.getLogger(__name__)
 
+_FEW_EOSS, _JUDGED_SAMPLES = 100, 200
+
 
 def run(job: Job) -> Summary:
     config = job.config
@@ -131,4 +133,11 @@ def _notes(problem: Problem, result: Result) -> list[str]:
         for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
             edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
             notes.append(f"The posterior presses on the {edge}, which is kept.")
+        if isinstance(direct := problem.direct or problem.prior, DirectPrior):
+            size = direct.supporting_size(*(result.samples[f"mass_{i}_source"][:_JUDGED_SAMPLES] for i in (1, 2)))
+            if size < min(_FEW_EOSS, direct.eos_set.effective_size / 4):
+                notes.append(
+                    f"Only about {max(size, 1):.0f} of the set's EOSs allow these masses. ln B holds for this very set, "
+                    "and another draw of the set may move it by much more than its error."
+                )
     return notes

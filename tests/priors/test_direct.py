@@ -92,3 +92,9 @@ def test_the_uninformed_prior_is_normalised_and_flat():
     counts = np.histogram2d(tides["lambda_1"], tides["lambda_2"], 20, [[0, 5000]] * 2)[0]
     assert counts.sum() == 400_000 and stats.chisquare(counts.ravel()).pvalue > 1e-3
     assert stats.spearmanr(latent[:, 0], lambda_tilde(q, *tides.values())).statistic == pytest.approx(1)
+
+
+def test_a_heavy_star_rests_on_few_eoss():
+    prior, tops = DirectPrior(Source("bns"), GAUSSIAN, SET), np.sort(SET.m_tov)
+    assert prior.supporting_size([1.4], [1.3]) == pytest.approx(SET.effective_size)
+    assert prior.supporting_size([tops[-2:].mean()], [1.3]) == pytest.approx(1)
