@@ -137,7 +137,7 @@ def _notes(problem: Problem, result: Result) -> list[str]:
             size = direct.supporting_size(*(result.samples[f"mass_{i}_source"][:_JUDGED_SAMPLES] for i in (1, 2)))
             if size < min(_FEW_EOSS, direct.eos_set.effective_size / 4):
                 notes.append(
-                    f"Only about {max(size, 1):.0f} of the set's EOSs allow these masses. ln B holds for this very set, "
-                    "and another draw of the set may move it by much more than its error."
+                    f"Only about {max(size, 1):.0f} of the set's EOSs allow these masses. ln B holds for this set, and "
+                    "another draw of the set may move it by much more than its error."
                 )
     return notes
