@@ -25,6 +25,4 @@ with tempfile.TemporaryDirectory() as name:
         costs[duration] = sum(cost.cpu for cost in each) / len(each)
         miss = max(run["diagnostics"]["likelihood_error_rms"] for run in runs)
         print(f"{duration:3} s, a further hypothesis: {costs[duration]:.1f} s CPU; ln L is {miss:.3f} from bilby's")
-    print(
-        f"ratio {costs[128] / costs[16]:.2f}, with the flows already trained ({flows.cpu:.0f} s CPU, with the set)"
-    )
+    print(f"ratio {costs[128] / costs[16]:.2f}, with the flows already trained ({flows.cpu:.0f} s CPU, with the set)")

@@ -1,7 +1,9 @@
 """The MLflow store: `MLFLOW_TRACKING_URI`, or else SQLite under `outputs`."""
 
+import json
 import os
 import re
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
@@ -23,6 +25,17 @@ _ENVIRONMENT = {
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
+
+
+def _experiment_tags() -> dict[str, str]:
+    """A saved view that ranks hypotheses, as the UI itself would store it."""
+    metrics = ("ln_bayes_factor", "ln_bayes_factor_error", "median.mass_ratio", "median.lambda_tilde")
+    columns = [f"metrics.`{name}`" for name in metrics] + [
+        f"tags.`{name}`" for name in ("population", "eos_set", "status")
+    ]
+    state = {"selectedColumns": columns, "orderByKey": columns[0], "orderByAsc": False}
+    view = {"name": "Hypotheses", "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
+    return {"mlflow.sharedViewState.hypotheses": json.dumps(view)}
 
 
 def without_credentials(text: object) -> str:
@@ -50,7 +63,9 @@ class Store:
         with self.lock():
             client = MlflowClient(given or f"sqlite:///{self.outputs / 'mlflow.db'}")
             found = client.get_experiment_by_name(EXPERIMENT)
-            return client, found.experiment_id if found else client.create_experiment(EXPERIMENT, artifacts)
+            return client, found.experiment_id if found else client.create_experiment(
+                EXPERIMENT, artifacts, _experiment_tags()
+            )
 
     @property
     def client(self) -> Any:
