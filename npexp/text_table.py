@@ -18,6 +18,7 @@ from npexp.storage import existing_file
 
 MAXIMUM_CHARACTERS = 2**28
 _COMMENT_MARKS = "#%!"
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([ed][+-]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
@@ -81,8 +82,13 @@ def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
     start = next((number for number, line in content.items() if _is_row(_split(line, separator), width)), 0)
     require(start, f"The {role} {path} has no rows of numbers.")
 
+    preamble = {number: line.strip(_COMMENT_MARKS + " \t") for number, line in lines.items() if number < start}
+    empty_columns = len(lines[start].rstrip()) - len(lines[start].rstrip().rstrip(",;"))
+    header_line, names = _header(preamble, separator, width, empty_columns)
+    if header_line in content and separator:  # what follows a header and has a number is a row, however damaged
+        below = (number for number in content if number > header_line)
+        start = next(number for number in below if any(map(_NUMBER.fullmatch, _split(content[number], separator))))
     rows = {number: line for number, line in content.items() if number >= start}
-    preamble = [line.strip(_COMMENT_MARKS + " \t") for number, line in lines.items() if number < start]
     try:
         cells = pd.read_csv(
             io.StringIO("\n".join(rows.values())),
@@ -94,7 +100,7 @@ def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
     except ValueError as error:
         uneven = next((n for n, line in rows.items() if len(_split(line, separator)) != width), start)
         raise InputError(f"{path}, line {uneven}: expected {width} columns.") from error
-    return TextTable(path, cells, _header(preamble, separator, width), leading)
+    return TextTable(path, cells, names, leading)
 
 
 def _read_lines(path: Path) -> list[str]:
@@ -105,7 +111,7 @@ def _read_lines(path: Path) -> list[str]:
     except (UnicodeDecodeError, OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read as UTF-8 text: {error}") from error
     require(len(text) <= MAXIMUM_CHARACTERS, f"{path} is larger than the limit of 256 MiB for text tables.")
-    return text.splitlines()
+    return _SPREADSHEET_ERROR.sub("nan", text).splitlines()  # or its row would pass for a comment
 
 
 def _separator(line: str) -> str | None:
@@ -130,10 +136,11 @@ def _is_row(cells: list[str], width: int) -> bool:
     return numbers[0] or 2 * sum(numbers) > width
 
 
-def _header(preamble: list[str], separator: str | None, width: int) -> list[str]:
-    for line in reversed(preamble):
+def _header(preamble: dict[int, str], separator: str | None, width: int, empty_columns: int) -> tuple[int, list[str]]:
+    """Its line and its names, without those of empty columns at the end."""
+    for number, line in reversed(preamble.items()):
         joined_units = re.sub(r"(?<=\w) +(?=[\[(])", "", line).rstrip(",;")
         cells = _split(joined_units, separator or ("\t" if joined_units.count("\t") == width - 1 else None))
-        if len(cells) == width and not any(_NUMBER.fullmatch(cell) for cell in cells):
-            return [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells]
-    return []
+        if width <= len(cells) <= width + empty_columns and not any(_NUMBER.fullmatch(cell) for cell in cells):
+            return number, [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells[:width]]
+    return 0, []

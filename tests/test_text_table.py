@@ -56,3 +56,18 @@ def test_faults_are_named(tmp_path, text, message):
     (path := tmp_path / "table.csv").write_text(text)
     with pytest.raises(InputError, match=message):
         read_table(path, "table").named("radius_km")
+
+
+@pytest.mark.parametrize("cell", ["#DIV/0!", "#N/A", "n/a", "", "about 1"])
+@pytest.mark.parametrize("line", [2, 3])
+def test_a_damaged_row_is_never_dropped(tmp_path, cell, line):
+    rows = ["mass,radius", "1,12", "1.5,12", "2,11"]
+    rows[line - 1] = f"{cell},12"
+    (tmp_path / "table.csv").write_text("\n".join(rows))
+    with pytest.raises(InputError, match=f"line {line}"):
+        read_table(tmp_path / "table.csv", "table").named("mass")
+
+
+def test_an_empty_last_column_leaves_the_others_their_names(tmp_path):
+    (tmp_path / "table.csv").write_text("mass,radius,lambda\n1,12,\n2,11,\n")
+    assert read_table(tmp_path / "table.csv", "table").names == ["mass", "radius"]
