@@ -58,7 +58,7 @@ def open_strain(job: Job, name: str, segment: Segment, estimate_psd: bool) -> li
         try:
             # The segment's files come last, since a later run takes the download as complete once they are there.
             for url in sorted(open_data.file_urls(name, wanted), key=lambda url: Path(url).name):
-                fetch(url, folder / "strain" / Path(url).name)
+                fetch(url, folder / "strain" / Path(url).name, job.cache.folder)
         except Exception as error:  # gwosc passes on those of requests and of its retrying
             raise InputError(
                 f"{name}'s strain is not in {folder}, and GWOSC did not give it ({type(error).__name__}). {advice}"

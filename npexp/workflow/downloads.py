@@ -8,15 +8,14 @@ from npexp.errors import InputError
 from npexp.workflow.schema import Config, DownloadConfig
 
 
-def fetch(url: str, target: Path, sha256: str | None = None) -> None:
+def fetch(url: str, target: Path, lock_folder: Path, sha256: str | None = None) -> None:
     """The file appears whole or not at all, and jobs that want the same one wait for the first."""
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
     if target.exists():
         return
-    target.parent.mkdir(parents=True, exist_ok=True)
-    with FileLock(target.parent / ".lock"):
+    with FileLock(lock_folder / "downloads.lock"):
         pooch.retrieve(url, sha256, target.name, target.parent, progressbar=True)
 
 
@@ -30,12 +29,12 @@ def download_target(name: str, config: Config) -> Path | None:
     return Path(config.data_dir).expanduser() / "downloads" / Path(source.url).name if source else None
 
 
-def download(name: str, role: str, config: Config) -> Path | None:
+def download(name: str, role: str, config: Config, lock_folder: Path) -> Path | None:
     source, target = _source(name, config), download_target(name, config)
     if source is None or target is None:
         return None
     try:
-        fetch(source.url, target, source.sha256)
+        fetch(source.url, target, lock_folder, source.sha256)
     except (OSError, ValueError) as error:
         raise InputError(
             f"The {role} {name} is not in {config.data_dir}, and downloading it failed ({type(error).__name__}). "

@@ -58,7 +58,7 @@ class Job:
 
     def input(self, name: str, role: str) -> Path:
         """As `find`, for something that must be there or among the `downloads`. Its hash is recorded."""
-        path = self.find(name) or download(name, role, self.config)
+        path = self.find(name) or download(name, role, self.config, self.cache.folder)
         if path is None:
             raise InputError(f"The {role} {name} does not exist (data_dir is {self.config.data_dir}).")
         key = str(path.absolute())

@@ -109,7 +109,7 @@ def test_a_cut_connection_leaves_no_file(folder, server):
     done = npexp(folder, *COMMAND, env=server.environment, check=False)
     assert done.returncode != 0 and "GWOSC did not give it" in done.stderr and "Traceback" not in done.stderr
     assert any(path.endswith(".hdf5") for path in server.asked)
-    assert [path.name for path in (folder / "data/strain").iterdir() if path.stat().st_size] == []
+    assert not list((folder / "data/strain").iterdir())
 
 
 def test_without_a_network_the_message_says_what_to_put_where(folder, server):
