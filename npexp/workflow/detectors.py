@@ -53,7 +53,8 @@ def open_strain(job: Job, name: str, segment: Segment, estimate_psd: bool) -> li
     if not files and not config.local_only:
         advice = (
             f"Put the {name} strain files from https://gwosc.org that cover GPS {wanted[0]:.0f} to {wanted[1]:.0f}, "
-            f"named like {name[0]}-{name}_GWOSC_..._4KHZ_R1-<start>-4096.hdf5, anywhere in {folder}."
+            f"named like {name[0]}-{name}_GWOSC_..._4KHZ_R1-<start>-4096.hdf5, anywhere in {folder}. To use only the "
+            "files that are there, set event.local_only=true and an event.duration that they cover."
         )
         try:
             # The segment's files come last, since a later run takes the download as complete once they are there.

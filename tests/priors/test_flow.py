@@ -122,3 +122,18 @@ def test_a_set_with_twin_stars_trains(data):
         for draws in (p.sample(100_000, np.random.default_rng(0)) for p in (flow, prior))
     ]
     assert 0 < inverted[0] < 2 * inverted[1]
+
+
+def test_stopped_training_goes_on_from_its_checkpoint_to_the_same_flow(direct, tmp_path):
+    settings, epochs = FlowSettings(draws=5000, max_epochs=6, max_divergence=1), []
+
+    def stop_once(epoch, _):
+        epochs.append(epoch)
+        if len(epochs) == 4:
+            raise OSError
+
+    with pytest.raises(OSError):
+        train_flow(direct["nsbh"], settings, 0, tmp_path, stop_once)
+    resumed = train_flow(direct["nsbh"], settings, 0, tmp_path, stop_once)
+    assert epochs == [0, 1, 2, 3, 3, 4, 5]
+    assert resumed.report == train_flow(direct["nsbh"], settings).report
