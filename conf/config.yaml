@@ -24,6 +24,10 @@ hydra:
   callbacks:
     guard:
       _target_: npexp.workflow.command.Guard
+  hydra_logging:
+    loggers:
+      matplotlib:
+        level: WARNING
   job_logging:
     formatters:
       simple:
