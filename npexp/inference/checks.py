@@ -15,7 +15,7 @@ from npexp.gw.waveform import Waveform
 _MOST_EXACT_DRAWS, _FEWEST_EXACT_DRAWS = 32, 8
 _EXACT_SECONDS = 512  # of data over all draws, since each costs in proportion to the segment
 _LIKELIHOOD_TOLERANCE = 0.1
-_LARGEST_FLOW_SHIFT = 1.0
+LARGEST_FLOW_SHIFT = 1.0
 
 
 def is_sampled(name: str) -> bool:
@@ -51,12 +51,13 @@ class Checks:
         )
         return abs(float(miss.mean()))
 
-    def flow_shift(self, under_flow: float, under_direct: float) -> None:
+    def flow_shift(self, under_flow: float, under_direct: float, given_up: bool = False) -> None:
         """The evidence is corrected for the shift, but a large one also distorts the posterior."""
         shift = under_flow - under_direct
-        self.diagnostics["flow_shift"] = shift
+        poor = given_up or not abs(shift) <= LARGEST_FLOW_SHIFT
+        self.diagnostics |= {"flow_shift": shift, "poor_flow": bool(poor)}
         self.expect(
-            abs(shift) <= _LARGEST_FLOW_SHIFT,
+            not poor,
             f"The flow moves ln B by {shift:+.2f} from the direct prior's, so it is a poor fit where this event "
             "lies: use prior=direct.",
         )

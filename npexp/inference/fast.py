@@ -8,7 +8,7 @@ from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.waveform import Waveform
 from npexp.inference.adaptation import ROUND_SIZE, Adaptation, Batch, NoSupportFound, summed_parameters
-from npexp.inference.checks import Checks, is_sampled
+from npexp.inference.checks import LARGEST_FLOW_SHIFT, Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
@@ -103,7 +103,11 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         shortfall = max(settings.effective_samples / max(samples_found, 1), (error / settings.target_error) ** 2)
         spent = run.calls - first_call
         hopeless = spent > budget / 8 and spent * shortfall > 8 * budget
-        if run.calls >= budget or hopeless:
+        # More draws would not mend a flow that is far off, nor soon one whose correction is most of the error.
+        poor_flow = abs(ln_own - ln_evidence) > LARGEST_FLOW_SHIFT + 2 * error or (
+            spent > budget / 8 and not error <= max(settings.target_error, 2 * own_error)
+        )
+        if run.calls >= budget or hopeless or (direct and poor_flow):
             break
         wanted = shortfall if shortfall > 1 else _interval_shortfall(concatenate(batches), run.calls, settings)
         if wanted <= 1:
@@ -133,7 +137,7 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     )
     likelihood_error = checks.against_exact_likelihood(run.likelihood.event, posterior.samples)
     if direct:
-        checks.flow_shift(ln_own, ln_evidence)
+        checks.flow_shift(ln_own, ln_evidence, poor_flow)
     checks.diagnostics |= {
         "sampling_error": error,
         "likelihood_calls": run.calls,

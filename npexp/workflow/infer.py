@@ -49,6 +49,11 @@ def run(job: Job) -> Summary:
             extras["prior"] = "direct"
 
     result = _cached_result(job, problem, bilby_settings)
+    notes = []
+    if result.diagnostics.get("poor_flow") and not bilby_settings:
+        problem, extras["prior"] = replace(problem, prior=direct, direct=None), "direct"
+        result = _cached_result(job, problem, None)
+        notes.append("The flow is a poor fit where this event lies, so the direct prior is used.")
     copy_event_figure(job, event)
     if result.samples:
         label = f"{config.source.name}_{config.population.name}"
@@ -56,7 +61,7 @@ def run(job: Job) -> Summary:
     if result.status == "ok":
         corner_plot(job.folder / "corner.png", {"posterior": result.samples}, POSTERIOR_PARAMETERS)
     save_draws(job.folder / "draws.npz", result, problem.prior)
-    return result.summary() | extras | {"analysed": _analysed(event), "notes": _notes(problem, result)}
+    return result.summary() | extras | {"analysed": _analysed(event), "notes": notes + _notes(problem, result)}
 
 
 def _checked_sampler(job: Job) -> BilbySettings | None:

@@ -8,9 +8,10 @@ import time
 import numpy as np
 import pandas as pd
 import pytest
-from cases import QUICK, npexp, optional, summary, toy_set
+from cases import QUICK, configured_job, npexp, optional, summary, toy_set
 
 from npexp.priors.flow import load_flow
+from npexp.workflow import infer
 
 TOY = ["eos_set=file", "eos_set.path=toy.npz"]
 
@@ -125,6 +126,14 @@ def test_training_alone_and_a_changed_file_under_the_same_name(folder):
         assert summary(folder / str(seed))["flow"]["max_js_divergence_bits"] < 5e-3
         m_tov.append(load_flow(folder / f"{seed}/flow.npz").masses.m_tov)
     np.testing.assert_array_equal(m_tov, [toy_set(seed=1).m_tov, toy_set(seed=2).m_tov])
+
+
+def test_a_poor_flow_gives_way_to_the_direct_prior(folder, monkeypatch):
+    monkeypatch.setattr("npexp.inference.checks.LARGEST_FLOW_SHIFT", 0.0)
+    arguments = [*QUICK, "eos_set=file", f"eos_set.path={folder / 'toy.npz'}"]
+    replaced, direct = (infer.run(configured_job(folder, *arguments, f"prior={name}")) for name in ("flow", "direct"))
+    assert (replaced["status"], replaced["prior"]) == ("ok", "direct") and "poor fit" in replaced["notes"][0]
+    assert replaced["parameters"] == direct["parameters"]
 
 
 def test_one_eos_runs_with_the_direct_prior(folder):

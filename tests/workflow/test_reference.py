@@ -34,6 +34,7 @@ def test_reference_values(shared, tmp_path_factory, name):
     for _, row in rows.iterrows():
         run = runs.pop((row.source, row.population))
         assert_same_posterior(run, row)
+        assert run["prior"] != "direct"
         assert run["ln_bayes_factor"] == pytest.approx(row.ln_bayes_factor, abs=0.3 if row["tail"] else 0.15)
     # GW170817 as an NSBH barely reaches the event. It still finds the signal, far above the noise evidence.
     for run in runs.values():
