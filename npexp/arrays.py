@@ -20,3 +20,8 @@ def concatenate(parts: list[Columns]) -> Columns:
 
 def row(columns: Columns, index: int) -> dict[str, float]:
     return {name: float(values[index]) for name, values in columns.items()}
+
+
+def one_row(values: dict[str, float]) -> Columns:
+    """The inverse of `row`."""
+    return {name: np.array([value]) for name, value in values.items()}

@@ -80,6 +80,10 @@ class EOSSet:
     def effective_size(self) -> float:
         return effective_size(self.weight)
 
+    @property
+    def has_several_branches(self) -> Array:
+        return self.branch.max(axis=1) > 0
+
     def at_mass(
         self, quantity: str, mass: Array | float, eos: Array | None = None, branch_choice: Array | float = 0.0
     ) -> Array:

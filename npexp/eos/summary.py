@@ -47,7 +47,7 @@ def summarise(eos_set: EOSSet) -> dict[str, Any]:
         "size": len(eos_set),
         "effective_size": eos_set.effective_size,
         "conditioned_on": list(eos_set.conditioned_on),
-        "several_branches_weight": float(eos_set.weight[eos_set.branch.max(axis=1) > 0].sum()),
+        "several_branches_weight": float(eos_set.weight[eos_set.has_several_branches].sum()),
         **eos_set.diagnostics,
         "parameters": intervals(eos_set, eos_set.weight),
     }

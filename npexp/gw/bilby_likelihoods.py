@@ -6,7 +6,7 @@ from typing import Any
 import bilby
 import numpy as np
 
-from npexp.arrays import Array, Columns, row
+from npexp.arrays import Array, Columns, one_row, row
 from npexp.gw.calibration import NODES, PREFIX, Calibration
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
@@ -66,7 +66,7 @@ def exact_ln_likelihood(event: Event, samples: Columns) -> Array:
 def exact_signal(event: Event, parameters: dict[str, float]) -> Array:
     """[detector, frequency], with no calibration error."""
     likelihood = exact_likelihood(replace(event, calibration=np.zeros(0)))
-    parameters = row(Waveform.of(event).restricted({name: np.array([value]) for name, value in parameters.items()}), 0)
+    parameters = row(Waveform.of(event).restricted(one_row(parameters)), 0)
     polarisations = likelihood.waveform_generator.frequency_domain_strain(parameters)
     responses = [detector.get_detector_response(polarisations, parameters) for detector in likelihood.interferometers]
     return np.array(responses)[:, event.segment.bins]
@@ -80,7 +80,7 @@ class _SequenceGenerator(bilby.gw.WaveformGenerator):
         self.waveform = Waveform.of(event)
 
     def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
-        binary = {name: np.array([parameters[name]]) for name in PARAMETERS}
+        binary = one_row({name: parameters[name] for name in PARAMETERS})
         plus, cross = self.waveform.polarisations(binary, self.waveform_arguments["frequencies"])[0]
         return None if np.isnan(plus[0]) else {"plus": plus, "cross": cross}
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from npexp.arrays import one_row
 from npexp.errors import require
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.event import Event
@@ -25,9 +26,8 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
         and all(0 <= parameters[f"a_{body}"] < 1 and parameters[f"lambda_{body}"] >= 0 for body in (1, 2)),
         "event.injection needs mass_1 >= mass_2 > 0, a positive distance, spins in [0, 1) and no negative Λ.",
     )
-    binary = {name: np.array([value]) for name, value in parameters.items()}
     require(
-        Waveform.of(event).starts_before_merger(binary, event.segment.minimum_frequency)[0],
+        Waveform.of(event).starts_before_merger(one_row(parameters), event.segment.minimum_frequency)[0],
         "The injection merges before it reaches the band.",
     )
     return replace(event, strain=event.strain + exact_signal(event, parameters))

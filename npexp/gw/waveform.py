@@ -8,7 +8,7 @@ import lal
 import lalsimulation
 import numpy as np
 
-from npexp.arrays import Array, Columns
+from npexp.arrays import Array, Columns, one_row
 from npexp.errors import InputError
 from npexp.gw.event import Event
 
@@ -105,7 +105,7 @@ def _merger_frequency(*binary: float) -> float:
 @cache
 def _tried(approximant: str) -> Waveform:
     """What a model can do, found by calling it."""
-    binary = {name: np.array([value]) for name, value in zip(PARAMETERS, _TRIAL_BINARY, strict=True)}
+    binary = one_row(dict(zip(PARAMETERS, _TRIAL_BINARY, strict=True)))
     verbosity = lal.GetDebugLevel()
     lal.ClobberDebugLevel(0)
     try:

@@ -24,10 +24,9 @@ _BINARY_DRAWS = 30_000
 class EOSPosterior:
     prior: EOSSet
     likelihood: Array
-    """Of each EOS, in units of exp(`ln_scale`)."""
+    """Of each EOS."""
     data: tuple[str, ...]
     """What was learnt from."""
-    ln_scale: float = 0.0
     other_sources: Columns = field(default_factory=dict)
     """Likelihoods in the same units under every source that was weighed, by name."""
     binaries: Columns = field(default_factory=dict)
@@ -55,7 +54,7 @@ class EOSPosterior:
         if not weight.any():
             return {"ln_evidence": None, "ln_evidence_error": None, "effective_size": 0.0}
         return {
-            "ln_evidence": float(np.log(weight.sum()) + self.ln_scale),
+            "ln_evidence": float(np.log(weight.sum())),
             "ln_evidence_error": float(np.linalg.norm(weight / weight.sum() - prior)),
             "effective_size": effective_size(weight),
         }
@@ -99,7 +98,7 @@ class EOSPosterior:
 
     def _branches(self, smallest_size: float) -> dict[str, Any]:
         """The Bayes factor of several stable branches over one, if both are resolved."""
-        several = self.prior.branch.max(axis=1) > 0
+        several = self.prior.has_several_branches
         if not (self.prior.weight[several].any() and self.prior.weight[~several].any()):
             return {}
         first, second = (self.evidence(rows) for rows in (several, ~several))

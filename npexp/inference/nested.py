@@ -13,7 +13,7 @@ import numpy as np
 from scipy.stats import qmc
 from threadpoolctl import threadpool_limits
 
-from npexp.arrays import Array, Columns, concatenate, row, select
+from npexp.arrays import Array, Columns, concatenate, one_row, row, select
 from npexp.errors import InputError, require
 from npexp.gw.bilby_likelihoods import multiband_likelihood
 from npexp.gw.calibration import Calibration
@@ -110,7 +110,7 @@ class UnitLikelihood(bilby.Likelihood):
             binary["phase"] = rng.vonmises(np.angle(overlap), abs(overlap)) / 2 % np.pi + np.pi * rng.integers(2)
             overlap *= np.exp(-2j * binary["phase"])
         binary["log_likelihood"] = overlap.real - sum(product.optimal_snr_squared for product in products) / 2
-        return {name: np.array([value]) for name, value in binary.items() if name != "ln_prior"}
+        return one_row({name: value for name, value in binary.items() if name != "ln_prior"})
 
 
 def run_bilby(

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from npexp.arrays import Array, Columns
+from npexp.arrays import Array, Columns, one_row
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
 from npexp.inference.exploration import Exploration, exploration_space
@@ -33,9 +33,7 @@ def distance_range(event: Event) -> tuple[float, float]:
     """Out to where an overhead, face-on binary would have an SNR of 6."""
     mass = np.mean(event.chirp_mass) * 2**0.2
     binary = dict.fromkeys(PARAMETERS, 0.0) | {"mass_1": mass, "mass_2": mass, "luminosity_distance": 1.0}
-    plus = Waveform.of(event).polarisations({k: np.array([v]) for k, v in binary.items()}, event.segment.frequencies)[
-        0, 0
-    ]
+    plus = Waveform.of(event).polarisations(one_row(binary), event.segment.frequencies)[0, 0]
     snr_at_one_megaparsec = np.sqrt(4 / event.segment.duration * np.sum(np.abs(plus) ** 2 / event.psd))
     return NEAREST, float(f"{np.clip(snr_at_one_megaparsec / _FAINTEST_SNR, 10 * NEAREST, 2e4):.2g}")
 

@@ -22,7 +22,7 @@ _DRAWS = 10_000
 def save_draws(path: Path, posterior: EOSPosterior, density: KernelDensity) -> None:
     """Arrays are named `<prior, posterior or likelihood>.<quantity>`; a `band` holds `LEVELS` along a grid."""
     rng, eos_set = np.random.default_rng(0), posterior.prior
-    several = eos_set.branch.max(axis=1) > 0
+    several = eos_set.has_several_branches
     arrays = dict(eos_set.attachments)
     for stage, weight in (("prior", eos_set.weight), ("posterior", posterior.weight)):
         draws = eos_set.subset(resample(weight, _DRAWS, rng), weighted=False)

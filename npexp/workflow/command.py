@@ -72,7 +72,7 @@ class Guard(Callback):
 def run_job(hydra_config: DictConfig) -> None:
     """A job that fails in a sweep says why, once, and lets the others run."""
     del sys.argv[1:]  # importing bilby parses the command line, and some of Hydra's flags crash it
-    from npexp.report.terminal import describe
+    from npexp.report.terminal import describe, job_name
     from npexp.workflow.job import Job
 
     runtime = HydraConfig.get()
@@ -91,7 +91,7 @@ def run_job(hydra_config: DictConfig) -> None:
         identity["experiment"] = config.experiment_name
     job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)
     try:
-        summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity)
+        summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity, job_name(identity) or task)
     except Exception as error:
         if _message(error) not in _reported:
             _reported.add(_message(error))

@@ -5,11 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from npexp.eos.eos_set import EOSSet
 from npexp.errors import InputError, require
 from npexp.inference.constrain import EOSPosterior, constrain
 from npexp.inference.density import KernelDensity
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.mass_integral import MassIntegral
+from npexp.priors.direct import DirectPrior
 from npexp.report.eos_figures import plot_eos_set
 from npexp.report.figures import corner_plot
 from npexp.report.posterior_draws import save_draws
@@ -48,7 +50,7 @@ def run(job: Job) -> Summary:
     if posterior.weight.any():
         _write_files(job, posterior, density, plots=summary["status"] == "ok")
     if config.task.bandwidth_study:
-        summary["bandwidth_study"] = _bandwidth_study(MassIntegral(density, eos_set, hypothesis))
+        summary["bandwidth_study"] = _bandwidth_study(density, eos_set, hypothesis)
     return summary
 
 
@@ -65,7 +67,7 @@ def _write_files(job: Job, posterior: EOSPosterior, density: KernelDensity, plot
     updated.save(job.folder / "eos_set.npz")
     if len(updated) <= _MOST_LISTED:
         with np.errstate(divide="ignore"):
-            ln_likelihood = np.log(posterior.likelihood) + posterior.ln_scale
+            ln_likelihood = np.log(posterior.likelihood)
         names = {"name": updated.labels["name"]} if "name" in updated.labels else {}
         weights = {"prior_weight": posterior.prior.weight, "ln_likelihood": ln_likelihood, "weight": updated.weight}
         write_csv(job.folder / "eos_weights.csv", pd.DataFrame({**names, "m_tov": updated.m_tov, **weights}))
@@ -79,15 +81,16 @@ def _write_files(job: Job, posterior: EOSPosterior, density: KernelDensity, plot
         )
 
 
-def _bandwidth_study(integral: MassIntegral) -> dict[str, dict[str, float]]:
+def _bandwidth_study(
+    density: KernelDensity, eos_set: EOSSet, hypothesis: DirectPrior | None
+) -> dict[str, dict[str, float]]:
     """Each source's probability under other kernels: the density's systematic error."""
-    density = integral.density
     variants = {
         f"{factor:g} x bandwidth": replace(density, widths=factor * density.widths) for factor in _STUDIED_BANDWIDTHS
     } | {"no reflection": replace(density, reflect=False)}
     study = {}
     for name, variant in variants.items():
-        likelihoods = MassIntegral(variant, integral.eos_set, integral.hypothesis).likelihoods()
-        evidences = {source: float(integral.eos_set.weight @ values) for source, values in likelihoods.items()}
+        likelihoods = MassIntegral(variant, eos_set, hypothesis).likelihoods()
+        evidences = {source: float(eos_set.weight @ values) for source, values in likelihoods.items()}
         study[name] = {source: value / sum(evidences.values()) for source, value in evidences.items()}
     return study

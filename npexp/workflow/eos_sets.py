@@ -15,7 +15,7 @@ from npexp.eos.gp import families
 from npexp.errors import InputError, require
 from npexp.workflow.eos_constraints import build_constraint, given_keys
 from npexp.workflow.job import Job
-from npexp.workflow.schema import EOSSetConfig
+from npexp.workflow.schema import ConstraintConfig, EOSSetConfig
 
 log = logging.getLogger(__name__)
 
@@ -42,14 +42,18 @@ def get_eos_set(job: Job) -> EOSSet:
         )
     if config.kind == "metamodel":
         return _metamodel_set(job)
-    constraints = [build_constraint(job, item) for item in (*config.constraints, *config.extra_constraints)]
+    constraints = [build_constraint(job, item) for item in _all_constraints(config)]
     return constrained({"file": _file_set, "tabulated": _tabulated_set, "gp": _gp_set}[config.kind](job), constraints)
 
 
 def recipe(config: EOSSetConfig) -> dict[str, Any]:
     """All that a drawn set depends on, apart from files."""
-    constraints = [given_keys(item) for item in (*config.constraints, *config.extra_constraints)]
+    constraints = [given_keys(item) for item in _all_constraints(config)]
     return {"constraints": constraints, **{key: getattr(config, key) for key in _OWN_KEYS[config.kind]}}
+
+
+def _all_constraints(config: EOSSetConfig) -> list[ConstraintConfig]:
+    return [*config.constraints, *config.extra_constraints]
 
 
 def _cached(job: Job, key: object, compute: Callable[[], EOSSet]) -> EOSSet:
@@ -121,7 +125,7 @@ def _gp_set(job: Job) -> EOSSet:
 
 def _metamodel_set(job: Job) -> EOSSet:
     config = job.config.eos_set
-    listed = [*config.constraints, *config.extra_constraints]
+    listed = _all_constraints(config)
     if any(job.needs_download(name) for item in listed for name in item.samples or []) and (
         shipped := _from_shipped_draws(job)
     ):
@@ -141,7 +145,7 @@ def _metamodel_set(job: Job) -> EOSSet:
 def _from_shipped_draws(job: Job) -> EOSSet | None:
     """The draws that ship with npexp, if they and any further constraints give the set that is asked for."""
     config, wanted = job.config.eos_set, recipe(job.config.eos_set)
-    listed = [*config.constraints, *config.extra_constraints]
+    listed = _all_constraints(config)
     for resource in sorted(resources.files("npexp.eos").joinpath("draws").iterdir(), key=str):
         path = Path(str(resource))
         made = json.loads(str(storage.read_npz(path, "shipped file", only=[storage.HEADER])[storage.HEADER]))["recipe"]

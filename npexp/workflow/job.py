@@ -23,7 +23,6 @@ SUMMARY, CONFIG = "summary.json", "config.json"
 Summary = dict[str, Any]
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
-_NAMED = ("event", "source", "population", "eos_set")
 _BULKY = ("compositions", "bandwidth_study", "analysed", "seed")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
 
@@ -75,9 +74,8 @@ class Job:
         before = dict(self.config.rerun.inputs)
         return [name for name, value in self.input_hashes.items() if before.get(name, value) != value]
 
-    def run(self, task: Callable[["Job"], Summary], identity: Summary) -> Summary:
-        """`identity` names the job in its summary and in MLflow. A failure is recorded, then raised."""
-        name = " ".join(str(value) for key, value in identity.items() if value and key in _NAMED) or identity["task"]
+    def run(self, task: Callable[["Job"], Summary], identity: Summary, name: str) -> Summary:
+        """`identity` starts the job's summary, and MLflow shows `name`. A failure is recorded, then raised."""
         if finished := self._finished_before(name):
             return finished
         started = time.perf_counter()
