@@ -18,6 +18,11 @@ def concatenate(parts: list[Columns]) -> Columns:
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
+def with_prefix(arrays: Columns, prefix: str) -> Columns:
+    """Those whose names begin so, without that beginning."""
+    return {name.removeprefix(prefix): values for name, values in arrays.items() if name.startswith(prefix)}
+
+
 def row(columns: Columns, index: int) -> dict[str, float]:
     return {name: float(values[index]) for name, values in columns.items()}
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from npexp import storage
-from npexp.arrays import Array, Columns, select
+from npexp.arrays import Array, Columns, select, with_prefix
 from npexp.eos.branches import locate, stable_rows
 from npexp.errors import InputError, require
 from npexp.weights import effective_size
@@ -164,8 +164,7 @@ class EOSSet:
     @classmethod
     def unpack(cls, header: dict[str, Any], arrays: Columns) -> "EOSSet":
         stars, matter, labels, attachments = (
-            {name.removeprefix(group): values for name, values in arrays.items() if name.startswith(group)}
-            for group in ("stars.", "matter.", "labels.", "attachments.")
+            with_prefix(arrays, group) for group in ("stars.", "matter.", "labels.", "attachments.")
         )
         return cls(stars, arrays["branch"], arrays["weight"], matter, labels, attachments=attachments, **header)
 

@@ -110,6 +110,16 @@ class Event:
         arrays = (np.array(settings), self.segment.frequencies, self.strain, self.psd, self.calibration)
         return storage.digest(self.detectors, self.waveform, *arrays)
 
+    @cached_property
+    def sensitivity(self) -> Array:
+        """[detector, frequency]: in proportion to an inspiral's squared SNR in each bin."""
+        return self.segment.frequencies ** (-7 / 3) / self.psd
+
+    def frequency_at(self, share: float) -> float:
+        """Where an inspiral has given this share of its squared SNR."""
+        heard = np.cumsum(self.sensitivity.sum(axis=0))
+        return float(self.segment.frequencies[np.searchsorted(heard, share * heard[-1])])
+
     @property
     def ln_noise_evidence(self) -> float:
         """In bilby's convention, without the Gaussian's normalisation."""

@@ -60,8 +60,9 @@ class FastLikelihood:
         binaries = {"phase": np.zeros_like(binaries["mass_1"]), **binaries}
         window = time_prior.lagged_range(accuracy.largest_lag)
         heterodyne = Heterodyne.around(event, binaries, _arrivals(window), accuracy)
-        sensitivity = (event.segment.frequencies ** (-7 / 3) / event.psd).sum(axis=1)
-        return cls(event, heterodyne, time_prior, window, _network(event, sensitivity), workers=workers)
+        return cls(
+            event, heterodyne, time_prior, window, _network(event, event.sensitivity.sum(axis=1)), workers=workers
+        )
 
     @property
     def random_numbers(self) -> int:
@@ -150,8 +151,8 @@ class FastLikelihood:
             "waveform_failed": np.isnan(norms[:, 0, 0]),
         }
 
-    def guided_by(self, samples: Columns, weight: Array) -> "FastLikelihood":
-        """The same likelihood with less noise near these weighted evaluations."""
+    def guided_by(self, samples: Columns, weight: Array, effort: float = 1.0) -> "FastLikelihood":
+        """The same likelihood with less noise near these weighted evaluations. Less `effort` leaves more noise."""
         network = _network(self.event, weight @ samples["detector_snr_squared"])
         longitude = samples["ra"] - lal.GreenwichMeanSiderealTime(self.event.trigger_time)
         u, v, _ = network.frame @ _direction(longitude, samples["dec"]).T
@@ -162,7 +163,7 @@ class FastLikelihood:
         table = np.r_[0.0, np.cumsum(proposal)]
         # Noise in the sum adds variance/draws to that of a weight; this balances it against the waveform's cost.
         variance = float(weight @ samples["relative_variance"])
-        draws = max(np.sqrt(variance * _DRAWS_PER_WAVEFORM_COST), 3 * variance)
+        draws = effort * max(np.sqrt(variance * _DRAWS_PER_WAVEFORM_COST), 3 * variance)
         return replace(
             self,
             network=network._replace(azimuth_table=table / table[-1]),

@@ -20,7 +20,7 @@ _MOST_NODES = 3000
 _LN_LIKELIHOOD_TOLERANCE = 0.02
 _BLOCK_HERTZ = 16.0
 _KERNEL_REACH = 3
-_SAMPLE_RATE = 4096.0
+_SAMPLE_RATE, _COARSE_OVERSAMPLING = 4096.0, 2.5
 _LOUD_SNR_SQUARED = 250.0
 
 
@@ -30,8 +30,13 @@ class Accuracy:
     """A relative error of the waveform that is good enough, even if the likelihood's error is not yet small."""
     largest_lag: float
     """The largest time shift taken out of a ratio before it is interpolated, in seconds."""
+    share_of_signal: float = 1.0
+    """Below one, the band ends where an inspiral has this share of its squared SNR."""
+    ln_likelihood_error: float = np.inf
+    """A larger error is not good enough, whatever the mismatch."""
 
 
+COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96)
 SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03)
 # With large tides NRTidalv3's time origin can move by a tenth of a second.
 FINAL = Accuracy(mismatch=0.0, largest_lag=0.12)
@@ -56,15 +61,20 @@ class Heterodyne:
     @classmethod
     def around(cls, event: Event, draws: Columns, times: tuple[float, float], accuracy: Accuracy) -> "Heterodyne":
         """Accurate for binaries like `draws`, where arrival time plus lag lies in this range from the trigger."""
-        waveform, frequencies = Waveform.of(event), event.segment.frequencies
+        waveform, frequencies, rate = Waveform.of(event), event.segment.frequencies, _SAMPLE_RATE
+        band = slice(None)
+        if accuracy.share_of_signal < 1:
+            band = slice(max(np.searchsorted(frequencies, event.frequency_at(accuracy.share_of_signal)), _FIRST_NODES))
+            frequencies = frequencies[band]
+            rate = _COARSE_OVERSAMPLING * frequencies[-1]
         template = _template(waveform, draws, frequencies)
-        inverse_noise = 4 / event.segment.duration / event.psd
+        inverse_noise = 4 / event.segment.duration / event.psd[:, band]
         power = np.abs(template) ** 2 * inverse_noise
         index, snr_squared = _choose_nodes(waveform, draws, frequencies, template, power.sum(axis=0), accuracy)
 
-        rate = max(_SAMPLE_RATE, 2 * frequencies[-1]) * np.ceil((max(snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
+        rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
         grid = np.arange(np.floor(times[0] * rate) - _KERNEL_REACH, np.ceil(times[1] * rate) + _KERNEL_REACH + 1) / rate
-        filtered = event.strain.conj() * template * inverse_noise
+        filtered = event.strain[:, band].conj() * template * inverse_noise
         filtered *= np.exp(-2j * np.pi * frequencies * (event.trigger_time - event.segment.start_time))
         # The series is read between its samples with a cubic B-spline kernel; this undoes its smoothing.
         filtered /= np.sinc(frequencies / rate) ** 4
@@ -180,7 +190,7 @@ def _choose_nodes(
         snr_squared = float(share @ np.square(np.abs(true)).mean(axis=1))
         # The miss is largest in mid-interval; its mean is about half of that.
         error = share * (miss * np.abs(true)).mean(axis=1) / 2
-        if error.sum() <= accuracy.mismatch * snr_squared:
+        if error.sum() <= min(accuracy.mismatch * snr_squared, accuracy.ln_likelihood_error):
             return index, snr_squared
         # The miss also overlaps with the noise, which matters most at the kinks around the merger.
         noise_variance = share * np.square(miss).mean(axis=1) / 2

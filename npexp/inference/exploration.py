@@ -9,7 +9,8 @@ from threadpoolctl import threadpool_limits
 from npexp import storage
 from npexp.arrays import Array
 from npexp.gw.event import Event
-from npexp.inference.adaptation import Adaptation, fit_proposal, summed_parameters
+from npexp.gw.heterodyne import COARSE
+from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
 from npexp.inference.proposal import Proposal
 from npexp.inference.space import TIDES, Box, Space
 from npexp.priors.common import CommonPriors
@@ -55,18 +56,19 @@ class Exploration:
 
 def exploration_space(event: Event, source: Source, common: CommonPriors) -> Space:
     prior = UninformedPrior(source, event.chirp_mass)
-    return Space(prior, common, (event.chirp_mass, (prior.minimum_mass_ratio, 1.0)), summed_parameters(common))
+    return sampling_space(event, prior, common, (event.chirp_mass, (prior.minimum_mass_ratio, 1.0)))
 
 
 def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
     space = exploration_space(event, source, common)
     rng = np.random.default_rng([seed, *b"explore"])
     with threadpool_limits(1):
-        run = Adaptation(event, Proposal.base(space), rng, workers, f"Exploring {event.name} as {source.name}")
+        run = Adaptation(event, Proposal.base(space), COARSE, rng, workers, f"Exploring {event.name} as {source.name}")
         with run.bar:
             # The more nodes the prior's waveforms need, the more distinct they are, and the rarer a match.
             nodes = len(run.likelihood.heterodyne.nodes)
             run.sample(int(np.clip(_SEARCH_DRAWS_PER_NODE * nodes, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
             run.refit()
             run.settle(_SETTLED_SIZE)
-    return Exploration(space.box, run.pool["point"], run.ln_weight - run.pool["ln_prior"], run.calls)
+    columns = run.pool.columns
+    return Exploration(space.box, columns["point"], run.pool.ln_weight - columns["ln_prior"], run.calls)

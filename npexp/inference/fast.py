@@ -3,26 +3,29 @@
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from npexp.arrays import Array, Columns, concatenate, select
+from npexp.arrays import Array, Columns, select
 from npexp.errors import require
 from npexp.gw.event import Event
+from npexp.gw.heterodyne import FINAL, SEARCH
 from npexp.gw.waveform import Waveform
-from npexp.inference.adaptation import ROUND_SIZE, Adaptation, Batch, NoSupportFound, summed_parameters
+from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, sampling_space
 from npexp.inference.checks import LARGEST_FLOW_SHIFT, Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.parameters import with_derived
+from npexp.inference.pool import Pool
 from npexp.inference.problem import Problem
 from npexp.inference.proposal import Proposal
 from npexp.inference.result import Posterior, Result
 from npexp.inference.settings import FastSettings
 from npexp.inference.space import Space
-from npexp.weights import effective_size, interval_error, ln_mean_and_error, normalised
+from npexp.weights import effective_size, interval_error, ln_mean_and_error
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
-_SETTLED_SIZE = 600
+_SETTLED_SIZE = 400
 _PAIRED_SHARE = 0.15
 _FEWEST_PAIRED_SHARE = 0.01
 _LARGEST_BATCH = 50_000
+_GROWTH = 0.8
 _TIME_EDGE = 0.002
 _KEY_PARAMETERS = (
     "mass_1_source",
@@ -60,20 +63,19 @@ def run_fast(
     check_waveform(event)
     if problem.box is None:
         return Result.no_support(event.chirp_mass)
-    summed = summed_parameters(common)
-    space = Space(problem.prior, common, problem.box, summed)
-    direct = Space(problem.direct, common, problem.box, summed) if problem.direct else None
+    space = sampling_space(event, problem.prior, common, problem.box)
+    direct = sampling_space(event, problem.direct, common, problem.box) if problem.direct else None
     rng = np.random.default_rng([seed, *b"fast"])
     try:
         exploration = exploration or explore(event, problem.prior.source, common, seed, workers)
         with threadpool_limits(1):
             start, well_explored = exploration.start_for(space, rng)
-            run = Adaptation(event, start, rng, workers, f"Sampling {event.name}")
+            run = Adaptation(event, start, SEARCH, rng, workers, f"Sampling {event.name}")
             with run.bar:
                 if not well_explored:
                     run.sample(2 * ROUND_SIZE, Proposal.base(space))
                 run.settle(_SETTLED_SIZE)
-                run.sharpen()
+                run.focus(FINAL)
                 return _measure(run, direct, settings)
     except NoSupportFound:
         return Result(
@@ -82,23 +84,24 @@ def run_fast(
 
 
 def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Result:
-    """Fresh batches, each weighed by its own proposal alone, so that their mean is an unbiased evidence."""
+    """Fresh batches. The evidence weighs each by its own proposal alone, which leaves it unbiased. The posterior
+    weighs them against their mixture, which steadies its tails."""
     budget = settings.max_calls or 100 * max(settings.effective_samples, settings.target_error**-2)
-    ln_scale = float(np.logaddexp.reduce(run.ln_weight))
-    batches: list[Columns] = []
-    drawn, size, paired_share, first_call = 0, ROUND_SIZE, _PAIRED_SHARE, run.calls
+    ln_scale = float(np.logaddexp.reduce(run.pool.ln_weight))
+    run.pool = pool = Pool()
+    terms: list[Array] = []
+    size, paired_share, first_call = ROUND_SIZE, _PAIRED_SHARE, run.calls
     while True:
         batch = run.sample(size)
-        weight = np.exp(batch.columns["ln_weight"] - ln_scale)
-        term = _direct_terms(run, direct, batch, ln_scale, paired_share) if direct else weight
-        if not batches:
+        if not terms:
             run.drop_idle_times(batch)
-        batches.append(batch.columns | {"weight": weight, "term": term})
-        drawn += batch.drawn
-        weight, term = (np.concatenate([part[name] for part in batches]) for name in ("weight", "term"))
+        own = np.exp(pool.columns["ln_weight"] - ln_scale)
+        terms = [*terms, _direct_terms(run, direct, batch, ln_scale, paired_share)] if direct else [own]
         (ln_own, own_error), (ln_evidence, error) = (
-            ln_mean_and_error(np.r_[values, np.zeros(drawn - len(values))]) for values in (weight, term)
+            ln_mean_and_error(np.r_[values, np.zeros(pool.drawn - len(values))])
+            for values in (own, np.concatenate(terms))
         )
+        weight = np.exp(pool.ln_weight - ln_scale)
         samples_found = effective_size(weight) if weight.any() else 0.0
         shortfall = max(settings.effective_samples / max(samples_found, 1), (error / settings.target_error) ** 2)
         spent = run.calls - first_call
@@ -109,13 +112,14 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         )
         if run.calls >= budget or hopeless or (direct and poor_flow):
             break
-        wanted = shortfall if shortfall > 1 else _interval_shortfall(concatenate(batches), run.calls, settings)
+        wanted = shortfall if shortfall > 1 else _interval_shortfall(pool.columns, weight, run.calls, settings)
         if wanted <= 1:
             break
         if error > 1.3 * own_error:
             paired_share = min(2 * paired_share, 1.0)
-        run.refit()
-        size = int(np.clip(len(weight) * min(wanted - 1, 2.0), ROUND_SIZE // 2, _LARGEST_BATCH))
+        if samples_found > _SETTLED_SIZE / 2 or len(weight) > 2 * ROUND_SIZE:
+            run.refit()
+        size = int(np.clip(len(weight) * min(wanted - 1, _GROWTH), ROUND_SIZE // 2, _LARGEST_BATCH))
     if not samples_found:
         raise NoSupportFound
 
@@ -126,11 +130,11 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         f"{samples_found:.0f}; {settings.target_error:g} and {settings.effective_samples} were asked for. The "
         "hypothesis may not fit the signal; if it should, raise sampler.max_calls.",
     )
-    columns = concatenate(batches)
+    columns = pool.columns
     posterior = Posterior.of(
         {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}, weight, run.rng
     )
-    _check_time_window(checks, run, columns["lagged_time"], normalised(columns["ln_weight"]))
+    _check_time_window(checks, run, columns["lagged_time"], weight / weight.sum())
     checks.expect(
         run.failed_waveforms <= 1e-3 * run.calls,
         f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries.",
@@ -150,23 +154,22 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     return Result.judged(checks.faults, ln_evidence + ln_scale, total_error, posterior, checks.diagnostics)
 
 
-def _interval_shortfall(columns: Columns, calls: int, settings: FastSettings) -> float:
+def _interval_shortfall(columns: Columns, weight: Array, calls: int, settings: FastSettings) -> float:
     """The factor by which samples must grow for steady intervals. Long tails ask for more, within a limit."""
     derived = with_derived(columns)
-    error = max(interval_error(derived[name], columns["weight"]) for name in _KEY_PARAMETERS)
+    error = max(interval_error(derived[name], weight) for name in _KEY_PARAMETERS)
     equivalent_size = _INTERVAL_ERROR_AT_UNIT_SIZE**2 / max(error, 1e-9) ** 2
     return min(
         settings.effective_samples / equivalent_size, _MOST_CALLS_PER_SAMPLE * settings.effective_samples / calls
     )
 
 
-def _direct_terms(run: Adaptation, direct: Space, batch: Batch, ln_scale: float, share: float) -> Array:
+def _direct_terms(run: Adaptation, direct: Space, columns: Columns, ln_scale: float, share: float) -> Array:
     """Terms whose mean is the direct prior's evidence, from points drawn under a flow.
 
     Every point predicts its direct weight from the flow's tides. A random few, likelier the more they weigh, get
     the direct prior's tides at the same latents and random numbers, and their misses correct the whole.
     """
-    columns = batch.columns
     ln_factor = columns["ln_weight"] - columns["ln_prior"] + direct.masses(columns["point"])["ln_prior"] - ln_scale
     predicted = np.exp(ln_factor)
     if not predicted.any():

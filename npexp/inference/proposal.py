@@ -3,19 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, ndtr, ndtri
 
 from npexp.arrays import Array
 from npexp.inference.shears import fit_slopes, sheared_columns
 from npexp.inference.space import Space
+from npexp.priors.prior import inside_unit_interval
 from npexp.weights import effective_size
 
 _MOST_COMPONENTS = 8
 _SIZE_PER_COMPONENT = 200
 _ITERATIONS = 20
 _DEGREES, _WIDE_DEGREES = 20.0, 5.0
-_WIDE_SHARE, _WIDE_SCALE = 0.06, 1.3
-_RIDGE_SHARE = 0.1
+_WIDE_SHARE, _WIDE_SCALE = 0.05, 1.3
+_RIDGE_SHARE, _MIRROR_SHARE = 0.08, 0.05
 _BASE_SHARE = 0.02
 
 
@@ -31,6 +32,8 @@ class Proposal:
     factors: Array
     """Cholesky factors of the components' scale matrices."""
     degrees: Array
+    centre: float = 0.0
+    """Of the space's periodic angle, which is cut open on the other side."""
 
     @classmethod
     def base(cls, space: Space) -> "Proposal":
@@ -43,7 +46,8 @@ class Proposal:
     ) -> "Proposal":
         size = effective_size(weight)
         slopes = {column: fit_slopes(values, points[:, column], weight, size) for column, values in features.items()}
-        sheared = _shear(points, features, slopes)
+        centre = float(np.angle(weight @ np.exp(1j * points[:, space.angle]))) if space.angle else 0.0
+        sheared = _straightened(space, points, features, slopes, centre)
         mean = weight @ sheared
         covariance = ((sheared - mean).T * weight) @ (sheared - mean)
         # Few points leave the covariance singular; they are given room to spread.
@@ -56,14 +60,23 @@ class Proposal:
         # Along the degeneracies a long, low tail is easily missed, so one component follows them as the prior does.
         across = np.isin(np.arange(space.dimensions), list(slopes))
         ridge = np.diag(np.where(across, _WIDE_SCALE * np.sqrt(np.diag(covariance)), 1.0))
+        # A binary seen from below looks much like one seen from above, so one component is the whole, mirrored.
+        mirror = np.where(np.array(space.names) == "theta_jn", -1.0, 1.0)
+        own = 1 - _WIDE_SHARE - _RIDGE_SHARE - _MIRROR_SHARE
         return cls(
             space,
             _BASE_SHARE,
             slopes,
-            np.r_[shares * (1 - _WIDE_SHARE - _RIDGE_SHARE), _WIDE_SHARE, _RIDGE_SHARE],
-            np.vstack([means @ factor.T + mean, mean, mean * across]),
-            np.concatenate([factor @ np.linalg.cholesky(covariances), [_WIDE_SCALE * factor, ridge]]),
-            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES, _DEGREES],
+            np.r_[own * shares, _WIDE_SHARE, _RIDGE_SHARE, _MIRROR_SHARE],
+            np.vstack([means @ factor.T + mean, mean, mean * across, mean * mirror]),
+            np.concatenate(
+                [
+                    factor @ np.linalg.cholesky(covariances),
+                    [_WIDE_SCALE * factor, ridge, factor * np.outer(mirror, mirror)],
+                ]
+            ),
+            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES, _DEGREES, _DEGREES],
+            centre,
         )
 
     def draw(self, size: int, rng: np.random.Generator) -> Array:
@@ -72,6 +85,8 @@ class Proposal:
         points = rng.standard_normal((size, self.space.dimensions)) * np.sqrt(degrees / rng.chisquare(degrees))[:, None]
         for k, (mean, factor) in enumerate(zip(self.means, self.factors, strict=True)):
             points[component == k] = mean + points[component == k] @ factor.T
+        if angle := self.space.angle:
+            points[:, angle] = (2 * np.pi * ndtr(points[:, angle]) + self.centre) % (2 * np.pi) - np.pi
         for column, features in sheared_columns(self.space) if self.slopes else ():
             points[:, column] += features(self.space, points) @ self.slopes[column]
         from_base = rng.random(size) < self.base_share
@@ -83,15 +98,24 @@ class Proposal:
         if self.base_share == 1:
             return ln_base
         size, degrees = self.space.dimensions, self.degrees[:, None]
-        distances, ln_volumes = _distances(_shear(points, features, self.slopes), self.means, self.factors)
+        straight = _straightened(self.space, points, features, self.slopes, self.centre)
+        distances, ln_volumes = _distances(straight, self.means, self.factors)
         ln_scale = gammaln((degrees + size) / 2) - gammaln(degrees / 2) - size / 2 * np.log(degrees * np.pi)
         terms = ln_scale - ln_volumes - (degrees + size) / 2 * np.log1p(distances / degrees)
+        if self.space.angle:
+            terms += (straight[:, self.space.angle] ** 2 - np.log(2 * np.pi)) / 2
         peak = terms.max(axis=0)
         return np.logaddexp(peak + np.log((1 - self.base_share) * self.shares @ np.exp(terms - peak)), ln_base)
 
 
-def _shear(points: Array, features: dict[int, Array], slopes: dict[int, Array]) -> Array:
+def _straightened(
+    space: Space, points: Array, features: dict[int, Array], slopes: dict[int, Array], centre: float
+) -> Array:
     sheared = points.copy()
+    if space.angle:
+        sheared[:, space.angle] = ndtri(
+            inside_unit_interval(((points[:, space.angle] - centre) / (2 * np.pi) + 0.5) % 1)
+        )
     for column, values in slopes.items():
         sheared[:, column] -= features[column] @ values
     return sheared

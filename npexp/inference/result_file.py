@@ -16,7 +16,7 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
     """The joint prior on masses and tides has no plain bilby form, so only its ranges are recorded."""
     event, waveform = problem.event, Waveform.of(problem.event)
     priors = bilby.core.prior.PriorDict(dict(problem.common.priors))
-    stars = [f"lambda_{body}" for body, is_star in enumerate(problem.prior.source.neutron_stars, 1) if is_star]
+    stars = [f"lambda_{body}" for body in problem.prior.source.stars]
     ranges = {"chirp_mass": event.chirp_mass, "mass_ratio": (0.0, 1.0), **dict.fromkeys(stars, (0.0, np.inf))}
     for name, (low, high) in ranges.items():
         priors[name] = bilby.core.prior.Prior(name, minimum=low, maximum=high)

@@ -6,16 +6,12 @@ Each subtracts from one coordinate a fitted function of others, which leaves vol
 from collections.abc import Callable
 
 import numpy as np
+from scipy.special import ndtr
 
 from npexp.arrays import Array
 from npexp.inference.space import TIDES, Space
 
 Features = Callable[[Space, Array], Array]
-
-
-def _inclination_features(space: Space, points: Array) -> Array:
-    cosine = np.cos(space.common_parameters(points, ["theta_jn"])["theta_jn"])
-    return np.column_stack([cosine, cosine**2, cosine**3, cosine**4, np.abs(cosine)])
 
 
 def _spin(space: Space, points: Array, body: int) -> tuple[Array, Array]:
@@ -25,28 +21,53 @@ def _spin(space: Space, points: Array, body: int) -> tuple[Array, Array]:
 
 def _companion_features(space: Space, points: Array) -> Array:
     q, tide = space.mass_ratio(points), points[:, TIDES.start]
-    ln_eta, (aligned, _) = np.log(4 * q / (1 + q) ** 2), _spin(space, points, 2)
+    ln_eta, (aligned, _) = np.log(4 * q / (1 + q) ** 2), _spin(space, points, 3 - space.lead)
     return np.column_stack(
         [ln_eta, ln_eta**2, ln_eta**3, q, aligned, aligned * q, tide, tide * ln_eta, np.tanh(tide), np.tanh(tide) ** 2]
     )
 
 
+def _aligned_spin_features(space: Space, points: Array) -> Array:
+    column = space.columns.get(f"a_{space.lead}")
+    in_plane = ndtr(points[:, column]) if column else np.zeros(len(points))
+    companion = _companion_features(space, points)
+    return np.column_stack([companion, in_plane, in_plane**2, in_plane**2 * companion[:, 0]])
+
+
 def _phasing_features(space: Space, points: Array) -> Array:
-    q, (aligned, in_plane) = space.mass_ratio(points), _spin(space, points, 1)
-    spin_terms = [aligned, aligned * q, aligned / q, aligned**2, in_plane**2, in_plane**2 / q]
+    q, (aligned, in_plane) = space.mass_ratio(points), _spin(space, points, space.lead)
+    spin_terms = [
+        aligned,
+        aligned * q,
+        aligned / q,
+        aligned**2,
+        *(in_plane**2 * term for term in (1, 1 / q, q, aligned)),
+    ]
     return np.column_stack([_companion_features(space, points), *spin_terms])
 
 
-# In order: no shear's features depend on its own coordinate or on a later shear's.
-_SHEARS: dict[str, Features] = {
-    "luminosity_distance": _inclination_features,
-    "tilt_1": _companion_features,
-    "chirp_mass": _phasing_features,
-}
+def _amplitude_features(space: Space, points: Array) -> Array:
+    """The same from above and from below the orbit."""
+    cosine = np.abs(np.cos(space.common_parameters(points, ["theta_jn"])["theta_jn"]))
+    features = [cosine, cosine**2, cosine**3, cosine**4]
+    if space.angle:
+        aligned, in_plane = _spin(space, points, space.lead)
+        # The sine of the angle between the orbit's axis and the total angular momentum, near 100 Hz.
+        opening = in_plane / np.hypot(in_plane, 6 * space.mass_ratio(points) + aligned)
+        beat = opening * np.sqrt(1 - cosine**2) * np.exp(1j * points[:, space.angle])
+        features += [opening**2, (opening * cosine) ** 2, beat.real * cosine, beat.imag * cosine]
+        features += [(beat**2).real, (beat**2).imag]
+    return np.column_stack(features)
 
 
 def sheared_columns(space: Space) -> list[tuple[int, Features]]:
-    return [(space.names.index(name), features) for name, features in _SHEARS.items() if name in space.names]
+    """In order: no shear's features depend on its own coordinate or on a later shear's."""
+    shears: dict[str, Features] = {
+        f"tilt_{space.lead}": _aligned_spin_features,
+        "chirp_mass": _phasing_features,
+        "luminosity_distance": _amplitude_features,
+    }
+    return [(space.columns[name], features) for name, features in shears.items() if name in space.columns]
 
 
 def all_features(space: Space, points: Array) -> dict[int, Array]:

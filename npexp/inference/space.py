@@ -1,16 +1,18 @@
 """The coordinates that samplers move in.
 
-Each is standard normal under the base distribution, except the chirp mass, which is flat across its window with
-unit variance. The hypothesis enters as a weight on the base, so the masses are sampled where the data are sharp.
+Each has about unit variance under the base distribution, and most are standard normal. Those that data measure well
+stay close to what is measured, so that degeneracies are nearly straight: the chirp mass, a fast spin's aligned part,
+the distance and the phase of precession. The hypothesis enters as a weight on the base.
 """
 
 from collections.abc import Iterable
 
 import numpy as np
-from scipy.special import lambertw, ndtr, ndtri
+from scipy.special import ndtr, ndtri
 
 from npexp.arrays import Array, Columns, select
 from npexp.inference.parameters import redshift_at
+from npexp.inference.precession import precession_angle
 from npexp.priors.binary import chirp_mass_per_mass_1, ln_standard_normal
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import Prior, inside_unit_interval
@@ -18,6 +20,8 @@ from npexp.priors.prior import Prior, inside_unit_interval
 CHIRP_MASS, MASS_RATIO, TIDES = 0, 1, slice(2, 4)
 _HALF_WIDTH = np.sqrt(3)
 _FARTHEST = 7.5
+_FAST_SPIN = 0.1
+_SPIN_SCALE, _DISTANCE_SCALE = 3.0, 5.0
 Box = tuple[tuple[float, float], tuple[float, float]]
 
 
@@ -40,28 +44,67 @@ def support_box(prior: Prior, common: CommonPriors, window: tuple[float, float])
 
 
 class Space:
-    def __init__(self, prior: Prior, common: CommonPriors, box: Box, summed: Iterable[str] = ()) -> None:
+    def __init__(
+        self,
+        prior: Prior,
+        common: CommonPriors,
+        box: Box,
+        summed: Iterable[str] = (),
+        precession_band: tuple[float, float] | None = None,
+    ) -> None:
         """`summed` names the common parameters that the likelihood marginalises itself."""
-        self.common, self.box = common, box
+        self.common, self.box, self._band = common, box, precession_band
         equal_masses = float(np.mean(box[0])) * 2**0.2
-        self.prior = prior.focused_on(1.4 if prior.source.has_black_hole else equal_masses)
+        self.prior = prior.focused_on(1.4 if prior.source.stars == [2] else equal_masses)
         self.given = given = {name: law for name, law in common.priors.items() if name not in summed}
         self._fixed = {name: law.peak for name, law in given.items() if law.is_fixed}
-        self._free = [name for name in given if name not in self._fixed]
-        self.names = ["chirp_mass", "mass_ratio", "tide_1", "tide_2", *self._free]
+        self.names = ["chirp_mass", "mass_ratio", "tide_1", "tide_2", *(n for n in given if n not in self._fixed)]
+        self.columns = columns = {name: column for column, name in enumerate(self.names)}
+        largest = {body: common.limits(f"a_{body}")[1] for body in (1, 2)}
+        self.lead = 1 if largest[1] >= largest[2] / 2 else 2
+        """The body whose spin matters most."""
+        self._spins = {
+            body: (columns[f"a_{body}"], columns[f"tilt_{body}"])
+            for body in (1, 2)
+            if {f"a_{body}", f"tilt_{body}"} <= set(columns) and largest[body] > _FAST_SPIN
+        }
+        self._distance = columns.get("luminosity_distance")
+        self.angle = columns["phi_jl"] if precession_band and common.is_isotropic("phi_jl") else None
+        """The column of the phase of precession, which is periodic on [−π, π)."""
+        special = (CHIRP_MASS, self._distance, self.angle, *(aligned for _, aligned in self._spins.values()))
+        self._normal = [column for column in columns.values() if column not in special]
 
     @property
     def dimensions(self) -> int:
         return len(self.names)
 
     def from_unit(self, unit: Array) -> Array:
-        points = ndtri(inside_unit_interval(unit))
+        unit = inside_unit_interval(unit)
+        points = ndtri(unit)
         points[:, CHIRP_MASS] = _HALF_WIDTH * (2 * unit[:, CHIRP_MASS] - 1)
+        if self._distance:
+            points[:, self._distance] = _DISTANCE_SCALE * np.cbrt(unit[:, self._distance])
+        if self.angle:
+            points[:, self.angle] = np.pi * (2 * unit[:, self.angle] - 1)
+        for size, tilt in self._spins.values():
+            aligned = unit[:, size] * (1 - 2 * unit[:, tilt])
+            in_plane = np.sqrt((unit[:, size] ** 2 - aligned**2) / (1 - aligned**2))
+            points[:, size], points[:, tilt] = ndtri(inside_unit_interval(in_plane)), _SPIN_SCALE * aligned
         return points
 
     def ln_base(self, points: Array) -> Array:
         inside = (np.abs(points[:, CHIRP_MASS]) <= _HALF_WIDTH) & (np.abs(points) < _FARTHEST).all(axis=1)
-        return np.where(inside, ln_standard_normal(points[:, 1:]) - np.log(2 * _HALF_WIDTH), -np.inf)
+        ln_base = ln_standard_normal(points[:, self._normal]) - np.log(2 * _HALF_WIDTH)
+        ln_base -= np.log(2 * np.pi) if self.angle else 0.0
+        if self._distance:
+            root = points[:, self._distance] / _DISTANCE_SCALE
+            inside &= (root > 0) & (root < 1)
+            ln_base += np.log(3 * root**2 / _DISTANCE_SCALE)
+        for size, tilt in self._spins.values():
+            inside &= np.abs(points[:, tilt]) < _SPIN_SCALE
+            aligned, in_plane = _spin_parts(points[:, size], points[:, tilt])
+            ln_base += np.log(in_plane * np.sqrt(1 - aligned**2) / (aligned**2 + in_plane**2) / (2 * _SPIN_SCALE))
+        return np.where(inside, ln_base, -np.inf)
 
     def moved_from(self, points: Array, box: Box) -> Array:
         """Points of a space that differs only in its box, at the same chirp mass and mass ratio."""
@@ -70,22 +113,29 @@ class Space:
             (values - low) / (high - low)
             for values, (low, high) in zip(_chirp_mass_and_ratio(points, box), self.box, strict=True)
         ]
-        moved[:, :2] = self.from_unit(np.column_stack(unit))
+        moved[:, CHIRP_MASS], moved[:, MASS_RATIO] = (
+            _HALF_WIDTH * (2 * unit[0] - 1),
+            ndtri(inside_unit_interval(unit[1])),
+        )
         return moved
 
-    def common_parameters(self, points: Array, names: Iterable[str] | None = None) -> Columns:
-        unit = dict(zip(self._free, inside_unit_interval(ndtr(points[:, TIDES.stop :].T)), strict=True))
-        wanted = list(names or [*self._fixed, *self._free])
-        for body in (1, 2):
-            size, tilt = f"a_{body}", f"tilt_{body}"
-            if size in unit and tilt in unit and size in wanted:
-                unit[size], unit[tilt] = _along_aligned_spin(unit[size], unit[tilt])
+    def common_parameters(self, points: Array, names: Iterable[str]) -> Columns:
         return {
-            name: self.common.priors[name].rescale(unit[name])
-            if name in unit
+            name: self.common.priors[name].rescale(inside_unit_interval(self._level(points, name)))
+            if name in self.columns
             else np.full(len(points), self._fixed[name])
-            for name in wanted
+            for name in names
         }
+
+    def _level(self, points: Array, name: str) -> Array:
+        """The value of a common parameter's distribution function."""
+        column = self.columns[name]
+        for size, tilt in self._spins.values():
+            if column in (size, tilt):
+                aligned, in_plane = _spin_parts(points[:, size], points[:, tilt])
+                length = np.hypot(aligned, in_plane)
+                return length if column == size else (1 - aligned / length) / 2
+        return (points[:, column] / _DISTANCE_SCALE) ** 3 if column == self._distance else ndtr(points[:, column])
 
     def mass_ratio(self, points: Array) -> Array:
         return _chirp_mass_and_ratio(points, self.box)[1]
@@ -111,7 +161,12 @@ class Space:
         if not allowed.any():
             return allowed, masses
         tides = self.prior.tides(*self._in_prior_frame(masses), points[:, TIDES])
-        return allowed, masses | tides | self.common_parameters(points)
+        binaries = masses | tides | self.common_parameters(points, self.given)
+        if self.angle and self._band:
+            # Seen from below, the same modulation comes half a turn later.
+            turned = precession_angle(binaries, self.lead, self._band) + np.pi * (binaries["theta_jn"] > np.pi / 2)
+            binaries["phi_jl"] = (points[:, self.angle] - turned) % (2 * np.pi)
+        return allowed, binaries
 
     def _in_prior_frame(self, masses: Columns) -> tuple[Array, Array]:
         stretch = 1 + masses["redshift"] if self.prior.source_frame else 1.0
@@ -124,13 +179,10 @@ def _chirp_mass_and_ratio(points: Array, box: Box) -> tuple[Array, Array]:
     return chirp_mass, lowest + (highest - lowest) * ndtr(points[:, MASS_RATIO])
 
 
-def _along_aligned_spin(size: Array, tilt: Array) -> tuple[Array, Array]:
-    """A map of the unit square to itself that keeps areas, so it is valid under any priors on size and tilt.
+def _spin_parts(size: Array, tilt: Array) -> tuple[Array, Array]:
+    """The aligned and in-plane parts of a spin whose size is flat to one and whose direction is isotropic.
 
-    Under a uniform size and an isotropic tilt, its second input fixes the aligned spin, which data measure:
-    |χ|/a_max has the distribution function s (1 − ln s), and given χ the size is log-uniform.
+    Other priors on size and tilt are reached through their distribution functions.
     """
-    level = np.clip(np.abs(2 * tilt - 1), 1e-15, 1 - 1e-12)
-    aligned = -level / lambertw(-level / np.e, -1).real
-    new_size = aligned ** (1 - size)
-    return new_size, (1 + np.sign(tilt - 0.5) * np.minimum(aligned / new_size, 1)) / 2
+    aligned = np.clip(tilt / _SPIN_SCALE, -1 + 1e-12, 1 - 1e-12)
+    return aligned, inside_unit_interval(ndtr(size)) * np.sqrt(1 - aligned**2)

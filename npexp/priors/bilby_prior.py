@@ -26,13 +26,12 @@ def load_bilby_priors(path: str | Path, others: Mapping[str, Any] | None = None)
     }
     for member in members.values():
         member._flow = flow
-    if flow.source.has_black_hole:
-        members["lambda_1"] = DeltaFunction(0.0, "lambda_1")
+    members |= {name: DeltaFunction(0.0, name) for name in PARAMETERS if name not in members}
     return NeuralPriorDict({**(others or {}), **members})
 
 
 def _learnt(flow: FlowPrior) -> list[str]:
-    return [name for name in PARAMETERS if name != "lambda_1" or not flow.source.has_black_hole]
+    return [*PARAMETERS[:2], *(f"lambda_{body}" for body in flow.source.stars)]
 
 
 class NeuralParameter(Prior):

@@ -1,6 +1,8 @@
 """A hypothesis as the sum over its EOS set: the truth that a flow approximates."""
 
 import copy
+from collections.abc import Callable
+from functools import cached_property
 
 import numba
 import numpy as np
@@ -9,9 +11,9 @@ from scipy.special import ndtr
 from npexp.arrays import Array, Columns
 from npexp.eos.eos_set import EOSSet
 from npexp.errors import InputError
-from npexp.priors.masses import MassPrior
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior
+from npexp.priors.random_pairs import mass_prior
 from npexp.priors.sources import Source
 from npexp.weights import effective_size
 
@@ -28,21 +30,34 @@ class DirectPrior(InformedPrior):
     def __init__(self, source: Source, population: Population, eos_set: EOSSet) -> None:
         self.eos_set = eos_set
         self._rows = np.flatnonzero(eos_set.weight > 0)
-        super().__init__(MassPrior(source, population, eos_set.m_tov[self._rows], eos_set.weight[self._rows]))
+        super().__init__(mass_prior(source, population, eos_set.m_tov[self._rows], eos_set.weight[self._rows]))
         _require_no_gaps(eos_set, self._rows, population.minimum_mass)
         self._order = self._order_at(1.4)
 
     @property
     def flow_can_fit(self) -> bool:
         """A few EOSs give a few sharp curves, which no smooth density resembles."""
-        return self.eos_set.effective_size >= _FEWEST_FOR_A_FLOW
+        return bool(self.source.stars) and self.eos_set.effective_size >= _FEWEST_FOR_A_FLOW
 
     def mass_density_given(self, mass_1: float, mass_2: float, eos: Array) -> Array:
         """The density of these masses under each listed EOS alone."""
-        masses, pair = self.masses, np.array([[mass_1], [mass_2]])
-        factor, (low, high) = np.zeros(len(self.eos_set)), masses.m_tov_range(*pair)
-        factor[self._rows] = masses.eos_factor / masses.weight * ((low <= masses.m_tov) & (masses.m_tov < high))
-        return factor[eos] * np.exp(masses.ln_population_density(*pair))
+        pair = np.array([[mass_1], [mass_2]])
+        (low, high), m_tov = self.masses.m_tov_range(*pair), self.eos_set.m_tov[eos]
+        return ((low <= m_tov) & (m_tov < high)) * np.exp(self.masses.ln_population_density(*pair)) / self.held[eos]
+
+    @cached_property
+    def held(self) -> Array:
+        """What each EOS of the set normalises the population by; infinite for those without weight."""
+        return self._for_the_set(self.masses.held, np.inf)
+
+    def mean_under_each_eos(self, function: Callable[[Array, Array], Array]) -> Array:
+        """Of a function of both masses; one for EOSs without weight."""
+        return self._for_the_set(self.masses.mean_under_each_eos(function), 1.0)
+
+    def _for_the_set(self, values: Array, otherwise: float) -> Array:
+        result = np.full(len(self.eos_set), otherwise)
+        result[self._rows] = values
+        return result
 
     def supporting_size(self, mass_1: Array, mass_2: Array) -> float:
         """The effective number of EOSs behind a posterior with these masses, judged by their maximum masses alone."""
@@ -67,14 +82,14 @@ class DirectPrior(InformedPrior):
         rank = _rank_at(masses.m_tov[order], masses.eos_factor[order], *masses.m_tov_range(mass_1, mass_2), target)
         eos = self._rows[order[rank]]
         # 12 splits evenly between up to four branches, so the two choices are independent.
-        choice_2 = ndtr(latent[:, 1])
-        choice_1 = choice_2 * 12 % 1
-        black_hole = self.source.has_black_hole
+        choice = ndtr(latent[:, 1])
+        bodies = {1: (mass_1, choice * 12 % 1), 2: (mass_2, choice)}
         return {
-            "lambda_1": np.zeros(len(eos)) if black_hole else self.eos_set.at_mass("lambda", mass_1, eos, choice_1),
-            "lambda_2": self.eos_set.at_mass("lambda", mass_2, eos, choice_2),
-            "eos_index": eos,
-        }
+            f"lambda_{body}": self.eos_set.at_mass("lambda", mass, eos, branch)
+            if body in self.source.stars
+            else np.zeros(len(eos))
+            for body, (mass, branch) in bodies.items()
+        } | {"eos_index": eos}
 
 
 def _require_no_gaps(eos_set: EOSSet, rows: Array, minimum_mass: float) -> None:

@@ -1,34 +1,32 @@
 """Neural priors: a trained flow with its coordinates, and the file that holds one."""
 
 from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import asdict
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 from scipy.special import ndtri
 
 from npexp import storage
-from npexp.arrays import Array, Columns, select
+from npexp.arrays import Array, Columns, select, with_prefix
 from npexp.priors.binary import ln_standard_normal
 from npexp.priors.flow_coordinates import MassCoordinates, TideCoordinates, mass_context
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.mass_table import MassTable
 from npexp.priors.masses import MassPrior
-from npexp.priors.networks import build_network
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior, inside_unit_interval
+from npexp.priors.random_pairs import mass_prior
 from npexp.priors.sources import Source
+from npexp.priors.triangular import TriangularFlow
 
 FILE_KIND = "flow"
-_BATCH = 8192
 PARAMETERS = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2")
 
 
 class FlowPrior(InformedPrior):
-    """Evaluated in float64, where nflows' spline inverse is safe."""
-
     def __init__(
         self,
         masses: MassPrior,
@@ -38,7 +36,8 @@ class FlowPrior(InformedPrior):
     ) -> None:
         super().__init__(masses)
         self.settings, self.tide_coordinates, self.mass_coordinates = settings, tide_coordinates, mass_coordinates
-        self.network = build_network(tide_coordinates.dimensions, settings).double().eval()
+        self.state: Columns = {}
+        """The trained network's `state_dict`."""
         self.report: dict[str, Any] = {}
         """How training went: `divergences` in bits, `epochs` and the loss `curves`."""
 
@@ -53,8 +52,9 @@ class FlowPrior(InformedPrior):
     def ln_prob(self, samples: Columns) -> Array:
         """The log density of source-frame masses and the neutron stars' Λ; −inf outside the support."""
         mass_1, mass_2, lambda_1, lambda_2 = (samples[name] for name in PARAMETERS)
-        inside = self._inside_bounds(mass_1, mass_2) & (lambda_2 > 0) & np.isfinite(lambda_1 + lambda_2)
-        inside &= (lambda_1 == 0) if self.source.has_black_hole else (lambda_1 > 0)
+        inside = self.masses.inside_bounds(mass_1, mass_2) & np.isfinite(lambda_1 + lambda_2)
+        for tide, is_star in zip((lambda_1, lambda_2), self.source.neutron_stars, strict=True):
+            inside &= tide > 0 if is_star else tide == 0
         ln_prob = np.full(len(inside), -np.inf)
         if inside.any():
             kept = select({name: samples[name] for name in PARAMETERS}, inside)
@@ -62,20 +62,17 @@ class FlowPrior(InformedPrior):
             ln_prob[inside] = self._ln_density(mass_1[inside], mass_2[inside], tides) + ln_jacobian
         return ln_prob
 
-    def _inside_bounds(self, mass_1: Array, mass_2: Array) -> Array:
-        (low_1, high_1), (low_2, high_2) = self.bounds
-        return (low_1 <= mass_1) & (mass_1 <= high_1) & (low_2 <= mass_2) & (mass_2 <= np.minimum(mass_1, high_2))
-
-    def _ln_network_density(self, mass_1: Array, mass_2: Array, tides: Array) -> Array:
-        return _in_batches(self.network.log_prob, *self.network_inputs(mass_1, mass_2, tides))
-
-    def _from_latent(self, *latent_and_context: Array) -> Array:
-        return _in_batches(lambda *parts: self.network._transform.inverse(*parts)[0], *latent_and_context)
+    @property
+    @abstractmethod
+    def _network(self) -> Any:
+        """Has `ln_density` of the network's inputs, and `from_latent`."""
 
     def save(self, path: str | Path) -> None:
+        population = asdict(self.masses.population)
+        table = population.pop("table") or {}
         header = {
             "source": asdict(self.source),
-            "population": asdict(self.masses.population),
+            "population": population,
             "settings": asdict(self.settings),
             "report": self.report,
         }
@@ -87,7 +84,8 @@ class FlowPrior(InformedPrior):
             "tide_squeeze": np.array(self.tide_coordinates.squeeze),
             "mass_mean": self.mass_coordinates.mean,
             "mass_scale": self.mass_coordinates.scale,
-            **{f"network.{name}": values.numpy() for name, values in self.network.state_dict().items()},
+            **{f"network.{name}": values for name, values in self.state.items()},
+            **{f"table.{name}": np.asarray(values) for name, values in table.items()},
         }
         storage.save(path, FILE_KIND, header, arrays)
 
@@ -95,29 +93,44 @@ class FlowPrior(InformedPrior):
 class ConditionalFlowPrior(FlowPrior):
     """Exact masses, and a flow for the tides given the masses."""
 
+    @cached_property
+    def _network(self) -> TriangularFlow:
+        return TriangularFlow(self.state, self.tide_coordinates.dimensions, self.settings)
+
     def network_inputs(self, mass_1: Array, mass_2: Array, tides: Array) -> tuple[Array, ...]:
         return tides, mass_context(mass_1, mass_2, self.bounds)
 
     def _ln_density(self, mass_1: Array, mass_2: Array, tides: Array) -> Array:
-        return self.masses.ln_density(mass_1, mass_2) + self._ln_network_density(mass_1, mass_2, tides)
+        return self.masses.ln_density(mass_1, mass_2) + self._network.ln_density(
+            *self.network_inputs(mass_1, mass_2, tides)
+        )
 
     def tides(self, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
         latent = latent[:, : self.tide_coordinates.dimensions]
-        coordinates = self._from_latent(*self.network_inputs(mass_1, mass_2, latent))
+        coordinates = self._network.from_latent(*self.network_inputs(mass_1, mass_2, latent))
         return self.tide_coordinates.inverse(mass_1, mass_2, coordinates)
 
 
 class JointFlowPrior(FlowPrior):
     """One flow for masses and tides. A sampler's latents are the tide coordinates themselves."""
 
+    @cached_property
+    def _network(self) -> Any:
+        from npexp.priors.networks import TrainedNetwork  # torch is slow to import
+
+        return TrainedNetwork(self.state, self.tide_coordinates.dimensions, self.settings)
+
     def network_inputs(self, mass_1: Array, mass_2: Array, tides: Array) -> tuple[Array, ...]:
         return (np.column_stack([self.mass_coordinates.forward(mass_1, mass_2)[0], tides]),)
 
     def _ln_density(self, mass_1: Array, mass_2: Array, tides: Array) -> Array:
-        return self._ln_network_density(mass_1, mass_2, tides) + self.mass_coordinates.forward(mass_1, mass_2)[1]
+        return (
+            self._network.ln_density(*self.network_inputs(mass_1, mass_2, tides))
+            + self.mass_coordinates.forward(mass_1, mass_2)[1]
+        )
 
     def ln_weight(self, mass_1: Array, mass_2: Array, latent: Array) -> Array:
-        inside = self._inside_bounds(mass_1, mass_2)
+        inside = self.masses.inside_bounds(mass_1, mass_2)
         ln_weight = np.full(len(inside), -np.inf)
         if inside.any():
             tides = latent[inside, : self.tide_coordinates.dimensions]
@@ -129,7 +142,7 @@ class JointFlowPrior(FlowPrior):
 
     def from_unit(self, unit: Array) -> Columns:
         used = unit[:, : 2 + self.tide_coordinates.dimensions]
-        coordinates = self._from_latent(ndtri(inside_unit_interval(used)))
+        coordinates = self._network.from_latent(ndtri(inside_unit_interval(used)))
         mass_1, mass_2 = self.mass_coordinates.inverse(coordinates[:, :2])
         return {"mass_1_source": mass_1, "mass_2_source": mass_2, **self.tides(mass_1, mass_2, coordinates[:, 2:])}
 
@@ -140,21 +153,17 @@ def flow_class(settings: FlowSettings) -> type[FlowPrior]:
 
 def load_flow(path: str | Path) -> FlowPrior:
     header, arrays = storage.load(path, FILE_KIND)
-    population = Population(**header["population"])
-    masses = MassPrior(Source(**header["source"]), population, arrays["m_tov"], arrays["weight"])
+    table = MassTable(tuple(arrays["table.limits"]), arrays["table.density"]) if "table.limits" in arrays else None
+    source, population = Source(**header["source"]), Population(**header["population"], table=table)
+    masses = mass_prior(source, population, arrays["m_tov"], arrays["weight"])
     settings = FlowSettings(**header["settings"])
+    tides = (arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"]))
     flow = flow_class(settings)(
         masses,
         settings,
-        TideCoordinates(masses.bounds, arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"])),
+        TideCoordinates(masses.bounds, source.stars, *tides),
         MassCoordinates(masses.bounds, arrays["mass_mean"], arrays["mass_scale"]),
     )
-    flow.network.load_state_dict({name: torch.tensor(arrays[f"network.{name}"]) for name in flow.network.state_dict()})
+    flow.state = with_prefix(arrays, "network.")
     flow.report = header["report"]
     return flow
-
-
-def _in_batches(function: Callable[..., torch.Tensor], *arrays: Array) -> Array:
-    with torch.inference_mode():
-        batches = zip(*(torch.tensor(array).split(_BATCH) for array in arrays), strict=True)
-        return torch.cat([function(*batch) for batch in batches]).numpy()

@@ -7,9 +7,10 @@ from scipy.special import expit, logit
 
 from npexp.arrays import Array, Columns
 from npexp.priors.binary import lambda_tilde, tidal_weights
-from npexp.priors.prior import MassBounds
+from npexp.priors.masses import MassBounds
 
 _SQUEEZES = np.geomspace(4, 0.4, 20)
+_POWERS = np.array([(i, j) for i in range(4) for j in range(4 - i)]).T
 _REACH = 4.5  # just inside the flows' splines
 
 
@@ -23,27 +24,28 @@ def mass_context(mass_1: Array, mass_2: Array, bounds: MassBounds) -> Array:
 class TideCoordinates:
     """Tides as residuals from a polynomial in the masses.
 
-    With a black hole there is one coordinate, ln Λ2. Two neutron stars have ln Λ̃ and the slope
+    With a black hole there is one coordinate, the star's ln Λ. Two neutron stars have ln Λ̃ and the slope
     ln(Λ2/Λ1) / ln(m1/m2), which varies little and makes Λ2 → Λ1 as q → 1. Twin stars give it a negative
     sign or far outliers, so it passes through asinh, and its residual through `squeeze` × asinh(residual/`squeeze`).
     """
 
     bounds: MassBounds
+    stars: list[int]
     trend: Array
     scale: Array
     squeeze: float
 
     @classmethod
-    def fit(cls, draws: Columns, bounds: MassBounds, dimensions: int) -> "TideCoordinates":
+    def fit(cls, draws: Columns, bounds: MassBounds, stars: list[int]) -> "TideCoordinates":
         mass_1, mass_2 = draws["mass_1_source"], draws["mass_2_source"]
-        raw = _raw(mass_1, mass_2, draws["lambda_1"], draws["lambda_2"], dimensions)[0]
+        raw = _raw(mass_1, mass_2, draws["lambda_1"], draws["lambda_2"], len(stars))[0]
         basis = _cubic_basis(mass_context(mass_1, mass_2, bounds))
         trend = np.linalg.lstsq(basis, raw, rcond=1e-6)[0]
         residual = np.abs(raw - basis @ trend)
         scale = np.maximum(np.quantile(residual, 0.68, axis=0), 0.02)
         outlier = np.quantile(residual[:, -1], 1 - 3e-4) / scale[-1]
         squeeze = next((value for value in _SQUEEZES if value * np.arcsinh(outlier / value) < _REACH), _SQUEEZES[-1])
-        return cls(bounds, trend, scale, float(squeeze))
+        return cls(bounds, stars, trend, scale, float(squeeze))
 
     @property
     def dimensions(self) -> int:
@@ -61,7 +63,7 @@ class TideCoordinates:
         scaled = np.column_stack([coordinates[:, :1], self.squeeze * np.sinh(coordinates[:, 1:] / self.squeeze)])
         raw = scaled * self.scale + self._trend_at(mass_1, mass_2)
         if self.dimensions == 1:
-            return {"lambda_1": np.zeros_like(mass_1), "lambda_2": np.exp(raw[:, 0])}
+            return {f"lambda_{body}": (body in self.stars) * np.exp(raw[:, 0]) for body in (1, 2)}
         # The limits only keep absurdly rare draws finite.
         ln_ratio = np.clip(np.sinh(np.clip(raw[:, 1], -50, 50)) * _mass_gap(mass_1, mass_2), -200, 200)
         weight_1, weight_2 = tidal_weights(mass_2 / mass_1)
@@ -78,7 +80,7 @@ def _mass_gap(mass_1: Array, mass_2: Array) -> Array:
 
 def _raw(mass_1: Array, mass_2: Array, lambda_1: Array, lambda_2: Array, dimensions: int) -> tuple[Array, Array]:
     if dimensions == 1:
-        return np.log(lambda_2)[:, None], -np.log(lambda_2)
+        return np.log(lambda_1 + lambda_2)[:, None], -np.log(lambda_1 + lambda_2)
     gap = _mass_gap(mass_1, mass_2)
     slope = np.log(lambda_2 / lambda_1) / gap
     raw = np.column_stack([np.log(lambda_tilde(mass_2 / mass_1, lambda_1, lambda_2)), np.arcsinh(slope)])
@@ -86,8 +88,7 @@ def _raw(mass_1: Array, mass_2: Array, lambda_1: Array, lambda_2: Array, dimensi
 
 
 def _cubic_basis(context: Array) -> Array:
-    first, second = (np.vander(values, 4, increasing=True) for values in context.T)
-    return np.column_stack([first[:, i] * second[:, j] for i in range(4) for j in range(4 - i)])
+    return context[:, :1] ** _POWERS[0] * context[:, 1:] ** _POWERS[1]
 
 
 @dataclass(frozen=True)

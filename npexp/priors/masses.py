@@ -1,5 +1,6 @@
-"""The exact density of a binary's source-frame masses, summed over an EOS set's maximum masses."""
+"""The density of a binary's source-frame masses, summed over an EOS set's maximum masses."""
 
+from collections.abc import Callable
 from functools import cached_property
 
 import numpy as np
@@ -9,41 +10,52 @@ from npexp.errors import require
 from npexp.priors.populations import Population
 from npexp.priors.sources import Source
 
+MassBounds = tuple[tuple[float, float], tuple[float, float]]
+_EVEN_KNOTS, _EOS_KNOTS = 900, 300
+
+
+def black_holes_start_at_m_tov(source: Source, population: Population) -> bool:
+    return source.name == "nsbh" and source.minimum_black_hole_mass is None and not population.is_joint
+
 
 class MassPrior:
-    """For each EOS, neutron stars follow the population cut at M_TOV and renormalised; a black hole is
-    uniform from M_TOV up. Two neutron stars are paired at random."""
+    """Neutron stars follow the population and black holes are uniform, times the pairing function. Each EOS cuts that
+    at its maximum mass, and renormalises it. Integrals and draws use a fine grid; see also `RandomPairs`."""
 
     def __init__(self, source: Source, population: Population, m_tov: Array, weight: Array) -> None:
         self.source, self.population, self.m_tov, self.weight = source, population, m_tov, weight
-        source.require_priors()
         lightest, heaviest = float(m_tov.min()), float(m_tov.max())
-        held = population.integral(m_tov)
+        self._tied, holes = black_holes_start_at_m_tov(source, population), source.black_hole_range
+        if self._tied:
+            require(
+                heaviest < holes[1], f"source.maximum_black_hole_mass ({holes[1]}) must exceed M_TOV ({heaviest:.3f})."
+            )
+            holes = (lightest, holes[1])
+        first, second = ((population.minimum_mass, heaviest) if star else holes for star in source.neutron_stars)
+        self.bounds: MassBounds = ((max(first[0], second[0]), first[1]), (second[0], min(first[1], second[1])))
         require(
-            (held > 0).all(),
-            f"An EOS has a maximum mass of {lightest:.3f}, which leaves no room for the population: its "
-            f"stars start at {population.minimum_mass}. Give that EOS zero weight.",
+            all(low < high for low, high in self.bounds),
+            f"No {source.name} has a heavier body in {list(first)} M☉ and a lighter one in {list(second)} M☉.",
         )
-        star_range = (population.minimum_mass, heaviest)
-        if source.has_black_hole:
-            top = source.maximum_black_hole_mass
-            require(heaviest < top, f"source.maximum_black_hole_mass ({top}) must exceed M_TOV ({heaviest:.3f}).")
-            self.bounds = ((lightest, top), star_range)
-            self.eos_factor = weight / held / (top - m_tov)
-        else:
-            self.bounds = (star_range, star_range)
-            self.eos_factor = 2 * weight / held**2
-
-        order = np.argsort(m_tov, kind="stable")
-        self._sorted_m_tov = m_tov[order]
-        self._sorted_factor = self.eos_factor[order]
+        self._order = np.argsort(m_tov, kind="stable")
+        self._sorted_m_tov = m_tov[self._order]
+        self.held = self._held()
+        """For each EOS, the integral of the population's density over the masses that it allows."""
+        require(
+            (self.held > 0).all(),
+            f"An EOS has a maximum mass of {m_tov[np.argmin(self.held)]:.3f}, which leaves no room for the population: "
+            f"its stars start at {population.minimum_mass}. Give that EOS zero weight.",
+        )
+        self.eos_factor = weight / self.held
         # Each sum starts at the end where the rare masses are, so that tails keep their precision.
-        self._factor_below = np.r_[0.0, np.cumsum(self._sorted_factor)]
-        self._factor_above = np.r_[np.cumsum(self._sorted_factor[::-1])[::-1], 0.0]
+        self._factor_below = np.r_[0.0, np.cumsum(self.eos_factor[self._order])]
+        self._factor_above = np.r_[np.cumsum(self.eos_factor[self._order][::-1])[::-1], 0.0]
 
     def m_tov_range(self, mass_1: Array, mass_2: Array) -> tuple[Array, Array]:
         """An EOS allows these masses if low <= M_TOV < high."""
-        return (mass_2, mass_1) if self.source.has_black_hole else (mass_1, np.full_like(mass_1, np.inf))
+        stars = self.source.stars
+        low = (mass_1, mass_2)[stars[0] - 1] if stars else np.zeros_like(mass_1)
+        return low, mass_1 if self._tied else np.full_like(mass_1, np.inf)
 
     def allowed_factor(self, mass_1: Array, mass_2: Array) -> Array:
         """The sum of `eos_factor` over the EOSs that allow these masses."""
@@ -51,57 +63,69 @@ class MassPrior:
         below, above = self._factor_below, self._factor_above
         return np.where(below[high] < above[low], below[high] - below[low], above[low] - above[high])
 
+    def inside_bounds(self, mass_1: Array, mass_2: Array) -> Array:
+        (low_1, high_1), (low_2, high_2) = self.bounds
+        return (low_1 <= mass_1) & (mass_1 <= high_1) & (low_2 <= mass_2) & (mass_2 <= np.minimum(mass_1, high_2))
+
     def ln_population_density(self, mass_1: Array, mass_2: Array) -> Array:
         """The factor of the density that no EOS changes."""
-        inside = (self.population.minimum_mass <= mass_2) & (mass_2 <= mass_1) & (mass_1 <= self.bounds[0][1])
-        stars = [mass for mass, is_star in zip((mass_1, mass_2), self.source.neutron_stars, strict=True) if is_star]
-        with np.errstate(invalid="ignore"):
-            return np.where(inside, sum(self.population.ln_density(mass) for mass in stars), -np.inf)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            ln_density = self.population.ln_pair_density(mass_1, mass_2, self.source.stars)
+        return np.where(self.inside_bounds(mass_1, mass_2), ln_density, -np.inf)
 
     def ln_density(self, mass_1: Array, mass_2: Array) -> Array:
         with np.errstate(divide="ignore"):
             ln_factor = np.log(np.maximum(self.allowed_factor(mass_1, mass_2), 0))
         return ln_factor + self.ln_population_density(mass_1, mass_2)
 
+    def mean_under_each_eos(self, function: Callable[[Array, Array], Array]) -> Array:
+        """Of a function of both masses."""
+        _, (first, second), shares = self._grid
+        return self._allowed_sums(shares * function(first, second)) / self._allowed_sums(shares)
+
     def from_unit(self, unit_1: Array, unit_2: Array) -> tuple[Array, Array]:
-        """Masses from uniform numbers by inverse distribution functions, heaviest neutron star first."""
-        population = self.population
-        if self.source.has_black_hole:
-            mass_2 = population.mass_at(np.interp(unit_2, *self._heaviest_star_table))
-            mass_2 = np.minimum(mass_2, self._sorted_m_tov[-1])
-            return self._black_hole_mass(mass_2, unit_1), mass_2
-        integral = np.sqrt(np.interp(unit_1, *self._heaviest_star_table))
-        mass_1 = np.minimum(population.mass_at(integral), self._sorted_m_tov[-1])
-        return mass_1, np.minimum(population.mass_at(unit_2 * integral), mass_1)
+        """Masses from uniform numbers, by inverse distribution functions."""
+        (knots, centres, _), (marginal, conditionals) = self._grid, self._distributions
+        count = np.arange(len(knots))
+        place = np.interp(unit_1, marginal, count)
+        row = np.minimum(place.astype(int), len(knots) - 2)
+        column_place = np.interp(2 * row + unit_2, conditionals, np.arange(len(conditionals))) - row * len(knots)
+        drawn = np.sort([np.interp(at, count, knots) for at in (place, column_place)], axis=0)[::-1]
+        # A cell's corner can lie beyond an EOS's limit that its centre is within.
+        cell = (row, np.minimum(column_place.astype(int), len(knots) - 2))
+        mass_1, mass_2 = np.where(np.isfinite(self.ln_density(*drawn)), drawn, [centre[cell] for centre in centres])
+        return mass_1, mass_2
+
+    def _held(self) -> Array:
+        return self._allowed_sums(self._grid[2])
 
     @cached_property
-    def _heaviest_star_table(self) -> tuple[Array, Array]:
-        """The heaviest star's distribution function is piecewise linear in (population integral)^stars."""
-        order = np.argsort(self.m_tov, kind="stable")
-        knots = self.population.integral(self._sorted_m_tov) ** sum(self.source.neutron_stars)
-        slope = np.cumsum((self.weight[order] / knots)[::-1])[::-1]
-        distribution = np.cumsum(slope * np.diff(knots, prepend=0.0))
-        return np.r_[0.0, distribution / distribution[-1]], np.r_[0.0, knots]
+    def _grid(self) -> tuple[Array, list[Array], Array]:
+        """Knots that both masses share; and for the cells [heavier, lighter], both masses and the population's share."""
+        ends = np.ravel(self.bounds)
+        steps = np.quantile(self._sorted_m_tov, np.linspace(0, 1, _EOS_KNOTS), method="nearest")
+        knots = np.unique(np.r_[np.geomspace(ends.min(), ends.max(), _EVEN_KNOTS)[1:-1], ends, steps])
+        widths = np.diff(knots)
+        centres = list(np.meshgrid(*[knots[:-1] + widths / 2] * 2, indexing="ij"))
+        areas = np.outer(widths, widths) - np.diag(widths**2) / 2
+        return knots, centres, areas * np.exp(self.ln_population_density(*centres))
 
     @cached_property
-    def _black_hole_table(self) -> tuple[Array, Array]:
-        """Knots, and the integral of `_factor_below` up to each."""
-        knots = np.r_[self._sorted_m_tov, self.source.maximum_black_hole_mass]
-        return knots, np.r_[0.0, np.cumsum(self._factor_below[1:] * np.diff(knots))]
+    def _distributions(self) -> tuple[Array, Array]:
+        """At the knots: the heavier mass's, and end to end those of the lighter in each row, each raised by two."""
+        _, centres, shares = self._grid
+        within = np.pad((shares * np.maximum(self.allowed_factor(*centres), 0)).cumsum(axis=1), ((0, 0), (1, 0)))
+        marginal = np.r_[0.0, within[:, -1].cumsum()]
+        conditionals = within / np.maximum(within[:, -1:], np.finfo(float).tiny) + 2 * np.arange(len(within))[:, None]
+        return marginal / marginal[-1], conditionals.ravel()
 
-    def _black_hole_mass(self, mass_2: Array, unit: Array) -> Array:
-        knots, area = self._black_hole_table
-        first = np.searchsorted(self._sorted_m_tov, mass_2)
-
-        def cumulative(knot: Array) -> Array:
-            return area[knot] - area[first] - self._factor_below[first] * (knots[knot] - knots[first])
-
-        low, high = first, np.full_like(first, len(knots) - 1)
-        target = unit * cumulative(high)
-        for _ in range(len(knots).bit_length()):
-            middle = (low + high) // 2
-            beyond = cumulative(middle) > target
-            low, high = np.where(beyond, low, middle), np.where(beyond, middle, high)
-        slope = self._factor_above[first] - self._factor_above[low + 1]
-        step = (target - cumulative(low)) / np.maximum(slope, np.finfo(float).tiny)
-        return np.clip(knots[low] + step, np.nextafter(knots[low], np.inf), knots[low + 1])
+    def _allowed_sums(self, shares: Array) -> Array:
+        """For each EOS, over the cells that it allows."""
+        below = np.pad(shares.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
+        if self._tied:
+            at_knots = below[-1] - np.diag(below)
+        else:
+            at_knots = {1: below[:, -1], 2: below[-1], 0: np.full(len(below), below[-1, -1])}[
+                [*self.source.stars, 0][0]
+            ]
+        return np.interp(self.m_tov, self._grid[0], at_knots)

@@ -8,18 +8,23 @@ from scipy.special import ndtr
 
 from npexp.arrays import Array
 from npexp.errors import require
+from npexp.priors.mass_table import MassTable
 
 _HEAVIEST = 6.0
 
 
 @dataclass(frozen=True)
 class Population:
-    """A mixture of Gaussians in source-frame mass (M☉), or flat if it has none. Not normalised."""
+    """A mixture of Gaussians in source-frame mass (M☉), a table, or else flat. Not normalised."""
 
     means: tuple[float, ...] = ()
     widths: tuple[float, ...] = ()
     fractions: tuple[float, ...] = ()
     minimum_mass: float = 1.0
+    pairing_exponent: float = 0.0
+    """Pairs are weighed by q to this power (Fishbach and Holz 2020, arXiv:1905.12669)."""
+    table: MassTable | None = None
+    """Of a neutron star's mass, or of both bodies' together."""
 
     def __post_init__(self) -> None:
         require(
@@ -30,15 +35,34 @@ class Population:
             all(0 < value < np.inf for value in (*self.means, *self.widths, *self.fractions, self.minimum_mass)),
             "A population's means, widths, fractions and minimum mass must be positive.",
         )
+        require(abs(self.pairing_exponent) <= 50, "population.pairing_exponent must lie between −50 and 50.")
+        require(not (self.table and self.means), "A population has either samples or means, not both.")
+        require(
+            not (self.is_joint and self.pairing_exponent),
+            "Samples of both masses are already paired: leave out population.pairing_exponent.",
+        )
 
-    def ln_density(self, mass: Array) -> Array:
+    @property
+    def is_joint(self) -> bool:
+        return self.table is not None and self.table.density.ndim == 2
+
+    def ln_pair_density(self, mass_1: Array, mass_2: Array, stars: list[int]) -> Array:
+        """Where these bodies are neutron stars, and the others have a flat density."""
+        if self.table and self.is_joint:
+            return self.table.ln_density(mass_1, mass_2)
+        pairing = self.pairing_exponent * np.log(mass_2 / mass_1)
+        return sum((self._ln_density((mass_1, mass_2)[body - 1]) for body in stars), pairing)
+
+    def _ln_density(self, mass: Array) -> Array:
+        if self.table:
+            return self.table.ln_density(mass)
         if not self.means:
             return np.zeros_like(mass)
         scale = np.log(np.divide(self.fractions, self.widths) / np.sqrt(2 * np.pi))
         return np.logaddexp.reduce(scale - self._scores(mass) ** 2 / 2, axis=-1)
 
     def integral(self, mass: Array) -> Array:
-        """The density integrated from the minimum mass."""
+        """A star's density, unless that is a table, integrated from the minimum mass."""
         if not self.means:
             return mass - self.minimum_mass
         below = ndtr(self._scores(np.array(self.minimum_mass)))

@@ -6,10 +6,8 @@ import numpy as np
 from scipy.special import ndtri
 
 from npexp.arrays import Array, Columns
-from npexp.priors.masses import MassPrior
+from npexp.priors.masses import MassBounds, MassPrior
 from npexp.priors.sources import Source
-
-MassBounds = tuple[tuple[float, float], tuple[float, float]]
 
 
 class Prior(ABC):

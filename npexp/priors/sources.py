@@ -1,10 +1,12 @@
 """What merged."""
 
+import math
 from dataclasses import dataclass
 
 from npexp.errors import require
 
 NEUTRON_STARS = {"bns": (True, True), "nsbh": (False, True), "light_bh": (True, False), "bbh": (False, False)}
+LIGHTEST_BLACK_HOLE = 1.0
 
 
 @dataclass(frozen=True)
@@ -13,9 +15,15 @@ class Source:
 
     name: str = "bns"
     maximum_black_hole_mass: float = 5.0
+    minimum_black_hole_mass: float | None = None
+    """By default the EOS's maximum mass for `nsbh`, and 1 M☉ for the others."""
 
     def __post_init__(self) -> None:
         require(self.name in NEUTRON_STARS, f"Unknown source {self.name}; choose from {list(NEUTRON_STARS)}.")
+        require(
+            0 < self.black_hole_range[0] < self.maximum_black_hole_mass < math.inf,
+            "source.minimum_black_hole_mass must be positive, and below source.maximum_black_hole_mass.",
+        )
 
     @property
     def neutron_stars(self) -> tuple[bool, bool]:
@@ -23,11 +31,16 @@ class Source:
         return NEUTRON_STARS[self.name]
 
     @property
+    def stars(self) -> list[int]:
+        """The bodies that are neutron stars: 1 is the heavier and 2 the lighter."""
+        return [body for body, is_star in enumerate(self.neutron_stars, 1) if is_star]
+
+    @property
     def has_black_hole(self) -> bool:
         return not all(self.neutron_stars)
 
-    def require_priors(self) -> None:
-        require(
-            self.neutron_stars[1],
-            f"source={self.name} has no mass prior: it serves only task=constrain with flat masses.",
-        )
+    @property
+    def black_hole_range(self) -> tuple[float, float]:
+        """Before any EOS narrows it."""
+        given = self.minimum_black_hole_mass
+        return LIGHTEST_BLACK_HOLE if given is None else given, self.maximum_black_hole_mass

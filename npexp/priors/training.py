@@ -1,6 +1,5 @@
 """Fitting a flow to a hypothesis, with Lightning."""
 
-import copy
 import logging
 import tempfile
 import warnings
@@ -24,8 +23,9 @@ from npexp.priors.divergence import marginal_divergences
 from npexp.priors.flow import PARAMETERS, FlowPrior, flow_class
 from npexp.priors.flow_coordinates import MassCoordinates, TideCoordinates
 from npexp.priors.flow_settings import FlowSettings
-from npexp.priors.masses import MassPrior
+from npexp.priors.networks import build_network
 from npexp.priors.populations import Population
+from npexp.priors.random_pairs import mass_prior
 from npexp.progress import progress_bar
 
 EpochCallback = Callable[[int, dict[str, float]], None]
@@ -47,22 +47,23 @@ def train_flow(
     """
     settings = settings or FlowSettings()
     settings.check()
+    require(direct.source.stars, "Two black holes have no tides, so source=bbh has no flow to train.")
     require(direct.flow_can_fit, "The set's weight lies on too few EOSs for a flow to fit: use prior=direct.")
     rng = np.random.default_rng([seed, *b"flow"])
     with threadpool_limits(1), _isolated_torch(int(rng.integers(2**63)), settings.threads):
         broad = _broad_draws(direct, settings.draws, rng)
         draws = direct.sample(settings.draws, rng) if settings.joint else broad
-        tide_coordinates = TideCoordinates.fit(broad, direct.bounds, sum(direct.source.neutron_stars))
+        tide_coordinates = TideCoordinates.fit(broad, direct.bounds, direct.source.stars)
         flow = flow_class(settings)(
             direct.masses, settings, tide_coordinates, MassCoordinates.fit(draws, direct.bounds)
         )
         tides = tide_coordinates.forward(*(draws[name] for name in PARAMETERS))[0]
         tides += _BLUR * rng.standard_normal(tides.shape)
         inputs = flow.network_inputs(draws["mass_1_source"], draws["mass_2_source"], tides)
-        module = FlowModule(copy.deepcopy(flow.network).float().train(), settings, on_epoch)
+        module = FlowModule(build_network(tide_coordinates.dimensions, settings), settings, on_epoch)
         with tempfile.TemporaryDirectory() as scratch:
             best = _fit(module, [torch.tensor(part).float() for part in inputs], checkpoint_dir or Path(scratch))
-        flow.network.load_state_dict(best)
+        flow.state = {name: values.numpy() for name, values in best.items()}
         divergences = marginal_divergences(flow, direct, rng)
     flow.report = {"divergences": divergences, "epochs": len(module.curves), "curves": module.curves}
     worst = max(divergences, key=divergences.__getitem__)
@@ -78,7 +79,7 @@ def _broad_draws(direct: DirectPrior, size: int, rng: np.random.Generator) -> Co
     """The hypothesis's tides, at its own masses and as often at flat ones, so that its tails have points."""
     masses = direct.masses
     flat_population = Population(minimum_mass=masses.population.minimum_mass)
-    flat = MassPrior(masses.source, flat_population, masses.m_tov, masses.weight)
+    flat = mass_prior(masses.source, flat_population, masses.m_tov, masses.weight)
     unit = rng.random((2, size))
     mass_1, mass_2 = np.where(rng.random(size) < 0.5, masses.from_unit(*unit), flat.from_unit(*unit))
     tides = direct.tides(mass_1, mass_2, rng.standard_normal((size, 2)))

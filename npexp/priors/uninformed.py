@@ -7,9 +7,9 @@ from scipy.special import ndtr
 from npexp.arrays import Array, Columns
 from npexp.errors import require
 from npexp.priors.binary import chirp_mass_per_mass_1, tidal_weights
-from npexp.priors.masses import MassPrior
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior, Prior
+from npexp.priors.random_pairs import mass_prior
 from npexp.priors.sources import Source
 
 
@@ -25,7 +25,6 @@ class UninformedPrior(Prior):
         minimum_mass_ratio: float = 0.125,
         maximum_lambda: float = 5000.0,
     ) -> None:
-        source.require_priors()
         require(0 < minimum_mass_ratio < 1, "population.minimum_mass_ratio must lie between 0 and 1.")
         require(0 < maximum_lambda < np.inf, "population.maximum_lambda must be positive.")
         self.source, self.chirp_mass = source, chirp_mass
@@ -52,7 +51,7 @@ class UniformTidesPrior(InformedPrior):
         self, source: Source, population: Population, maximum_mass: float = 2.5, maximum_lambda: float = 5000.0
     ) -> None:
         """`maximum_mass` parts neutron stars from black holes."""
-        super().__init__(MassPrior(source, population, np.array([maximum_mass]), np.ones(1)))
+        super().__init__(mass_prior(source, population, np.array([maximum_mass]), np.ones(1)))
         self.maximum_lambda = maximum_lambda
 
     def tides(self, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
@@ -61,7 +60,7 @@ class UniformTidesPrior(InformedPrior):
 
 def _uniform_tides(source: Source, maximum_lambda: float, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
     if source.has_black_hole:
-        return {"lambda_1": np.zeros_like(mass_1), "lambda_2": maximum_lambda * ndtr(latent[:, 0])}
+        return {f"lambda_{body}": (body in source.stars) * maximum_lambda * ndtr(latent[:, 0]) for body in (1, 2)}
     # Λ̃ is a weighted sum of two uniform numbers, so its density is a symmetric trapezoid.
     wide, narrow = tidal_weights(mass_2 / mass_1)
     tail = ndtr(-np.abs(latent[:, 0]))

@@ -30,7 +30,6 @@ def _population(job: Job) -> Population:
 
 def get_direct_prior(job: Job) -> DirectPrior:
     source, population = get_source(job), _population(job)
-    source.require_priors()
     return DirectPrior(source, population, get_eos_set(job))
 
 
