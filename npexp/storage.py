@@ -5,7 +5,7 @@ import json
 import uuid
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -16,6 +16,7 @@ from npexp.arrays import Columns
 from npexp.errors import InputError, require
 
 FORMAT_VERSION = 1
+_LATER_VERSIONS = {"flow": 2}  # 2 added mass tables, pairing and black holes' own range
 HEADER = "npexp_header"
 MAXIMUM_ARCHIVE_BYTES = 8 * 2**30
 
@@ -42,22 +43,22 @@ def existing_file(path: str | Path, role: str) -> Path:
     return Path(path)
 
 
-def read_npz(path: str | Path, role: str, only: Sequence[str] | None = None) -> Columns:
-    """All arrays, or those of `only` that are there."""
+def read_npz(path: str | Path, role: str, only: Collection[str] | None = None) -> Columns:
+    """All arrays, or those that `only` names in lower case."""
     path = existing_file(path, role)
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         require(size <= MAXIMUM_ARCHIVE_BYTES, "it unpacks to more than the limit of 8 GiB")
         with np.load(path, allow_pickle=False) as arrays:
-            return {name: arrays[name] for name in arrays if only is None or name in only}
+            return {name: arrays[name] for name in arrays if only is None or name.lower() in only}
     except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The {role} {path} cannot be read as an npz file of plain arrays: {error}") from error
 
 
 def save(path: str | Path, kind: str, header: dict[str, Any], arrays: Columns) -> None:
     """An npz file with a JSON header that gives its kind and format version."""
-    text = json.dumps({"kind": kind, "format_version": FORMAT_VERSION, **header})
+    text = json.dumps({"kind": kind, "format_version": _LATER_VERSIONS.get(kind, FORMAT_VERSION), **header})
     contents: dict[str, Any] = {HEADER: np.array(text), **arrays}
     with atomic(Path(path)) as partial, partial.open("wb") as file:
         np.savez(file, **contents)
@@ -70,10 +71,10 @@ def load(path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
 def unpack(arrays: Columns, path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
     header = json.loads(str(arrays.pop(HEADER, "{}")), object_hook=_with_tuples)
     require(header.pop("kind", None) == kind, f"{path} is not an npexp {kind} file.")
-    version = header.pop("format_version")
+    version, latest = header.pop("format_version"), _LATER_VERSIONS.get(kind, FORMAT_VERSION)
     require(
-        version <= FORMAT_VERSION,
-        f"{path} has format version {version} and this npexp reads up to {FORMAT_VERSION}: upgrade npexp.",
+        version <= latest,
+        f"{path} has format version {version} and this npexp reads up to {latest}: upgrade npexp.",
     )
     return header, arrays
 

@@ -1,5 +1,7 @@
 """What measurements say about each EOS of a set."""
 
+import itertools
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -211,8 +213,19 @@ def ln_likelihoods(eos_set: EOSSet, constraints: Sequence[Constraint]) -> Array:
     return result
 
 
+def event_at(gps_time: float) -> str:
+    """A real event is known by its time, whatever its files are called."""
+    return f"the event at GPS {gps_time:.0f}"
+
+
+def same_data(first: str, second: str) -> bool:
+    """Searches and analyses round an event's time differently."""
+    times = [int(found[1]) for name in (first, second) if (found := re.fullmatch(r"the event at GPS (\d+)", name))]
+    return first == second or (len(times) == 2 and abs(times[0] - times[1]) <= 1)
+
+
 def check_not_repeated(names: Sequence[str]) -> None:
-    repeated = sorted({name for name in names if names.count(name) > 1})
+    repeated = sorted({first for first, second in itertools.combinations(names, 2) if same_data(first, second)})
     require(not repeated, f"The EOS set would be conditioned twice on {', '.join(repeated)}.")
 
 

@@ -32,3 +32,26 @@ def bns_ejecta(mass_1: Array, mass_2: Array, radius_1: Array, radius_2: Array) -
         ln10_mass += own * (-0.0811876 * (1 - 2 * c) / c + 0.228762 * (other / own) ** -2.50884)
         speed -= 0.329242 * own / other * (1 - 1.63255 * c)
     return 10**ln10_mass, speed
+
+
+def nsbh_outflow(hole_mass: Array, aligned_spin: Array, mass: Array, radius: Array) -> tuple[Array, Array, Array]:
+    """The baryon mass left outside the black hole (Foucart et al. 2018, arXiv:1807.00011), its unbound part (Krüger and
+    Foucart 2020, arXiv:2002.07728), and that part's speed in c (Kawaguchi et al. 2016, arXiv:1601.07711)."""
+    c, ratio, orbit = compactness(mass, radius), hole_mass / mass, innermost_stable_orbit(aligned_spin)
+    eta, baryon_mass = ratio / (1 + ratio) ** 2, mass * (1 + 0.6 * c / (1 - 0.5 * c))
+    outside = np.maximum(0.406422 * (1 - 2 * c) / np.cbrt(eta) - 0.138858 * orbit * c / eta + 0.255125, 0) ** 1.761251
+    unbound = 0.00711595 * ratio**0.863604 * (1 - 2 * c) / c - 0.00143637 * ratio**1.683995 * orbit - 0.0276203
+    # The two fits are independent, and near the threshold of disruption the part could exceed the whole.
+    return baryon_mass * outside, baryon_mass * np.clip(unbound, 0, outside), 0.015333 * ratio + 0.19067
+
+
+def innermost_stable_orbit(spin: Array) -> Array:
+    """Its radius, in units of the black hole's mass."""
+    first = 1 + np.cbrt(1 - spin**2) * (np.cbrt(1 + spin) + np.cbrt(1 - spin))
+    second = np.sqrt(3 * spin**2 + first**2)
+    return 3 + second - np.sign(spin) * np.sqrt(np.maximum(3 - first, 0) * (3 + first + 2 * second))
+
+
+def universal_radius(mass: Array, tidal_deformability: Array) -> Array:
+    """From the relation of Yagi and Yunes (arXiv:1608.02582), good to 6.5%."""
+    return units.SOLAR_MASS_KM * mass / np.polyval([0.000705, -0.0355, 0.360], np.log(tidal_deformability))

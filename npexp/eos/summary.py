@@ -35,9 +35,8 @@ def properties(eos_set: EOSSet) -> Columns:
     return values
 
 
-def intervals(eos_set: EOSSet, weight: Array) -> dict[str, dict[str, float]]:
-    """Each is over the EOSs that have that property."""
-    found = properties(eos_set)
+def intervals(found: Columns, weight: Array) -> dict[str, dict[str, float]]:
+    """Of `properties`. Each is over the EOSs that have that property."""
     known = {name: np.isfinite(values) & (weight > 0) for name, values in found.items()}
     return {name: credible_interval(found[name][rows], weight[rows]) for name, rows in known.items() if rows.any()}
 
@@ -49,5 +48,5 @@ def summarise(eos_set: EOSSet) -> dict[str, Any]:
         "conditioned_on": list(eos_set.conditioned_on),
         "several_branches_weight": float(eos_set.weight[eos_set.has_several_branches].sum()),
         **eos_set.diagnostics,
-        "parameters": intervals(eos_set, eos_set.weight),
+        "parameters": intervals(properties(eos_set), eos_set.weight),
     }

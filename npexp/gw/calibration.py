@@ -8,7 +8,8 @@ from scipy.interpolate import CubicSpline
 
 from npexp.arrays import Array, Columns
 from npexp.errors import require
-from npexp.gw.event import Event, Segment
+from npexp.gw.event import Event
+from npexp.gw.segment import Segment
 from npexp.text_table import read_table
 
 NODES = 10

@@ -4,55 +4,15 @@ from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
 
-import lal
 import numpy as np
 
 from npexp import storage
 from npexp.arrays import Array
 from npexp.errors import require
+from npexp.gw.segment import Segment, frequency_before_merger, time_to_merger
 
 FILE_KIND = "event"
 DETECTORS = ("H1", "L1", "V1", "K1")
-MAXIMUM_DURATION = 1024.0
-MINIMUM_FREQUENCY, MAXIMUM_FREQUENCY = 3.0, 8192.0
-
-
-@dataclass(frozen=True)
-class Segment:
-    """The stretch of time (GPS seconds) and the band (Hz) that are analysed."""
-
-    start_time: float
-    duration: float
-    minimum_frequency: float
-    maximum_frequency: float
-    tukey_roll_off: float = 0.4
-
-    def __post_init__(self) -> None:
-        require(0 < self.duration <= MAXIMUM_DURATION, f"event.duration must lie in (0, {MAXIMUM_DURATION:g}] s.")
-        require(self.duration * 8 % 1 == 0, "event.duration must be a multiple of 1/8 s.")
-        require(
-            MINIMUM_FREQUENCY <= self.minimum_frequency < self.maximum_frequency <= MAXIMUM_FREQUENCY
-            and len(self.frequencies) >= 32,
-            f"The band {self.minimum_frequency:g} to {self.maximum_frequency:g} Hz must hold at least "
-            f"32 frequency bins, between {MINIMUM_FREQUENCY:g} and {MAXIMUM_FREQUENCY:g} Hz: check "
-            "event.minimum_frequency and event.maximum_frequency.",
-        )
-        require(0 <= 2 * self.tukey_roll_off <= self.duration, "event.tukey_roll_off must fit twice in the segment.")
-
-    @cached_property
-    def bins(self) -> Array:
-        """The Fourier bins of the band, ends included."""
-        bins = np.arange(int(self.maximum_frequency * self.duration) + 2)
-        frequencies = bins / self.duration
-        return bins[(self.minimum_frequency <= frequencies) & (frequencies <= self.maximum_frequency)]
-
-    @cached_property
-    def frequencies(self) -> Array:
-        return self.bins / self.duration
-
-    @property
-    def untapered(self) -> tuple[float, float]:
-        return self.start_time + self.tukey_roll_off, self.start_time + self.duration - self.tukey_roll_off
 
 
 @dataclass(frozen=True)
@@ -146,12 +106,3 @@ def check_range(limits: tuple[float, ...], key: str) -> None:
         len(limits) == 2 and 0 < limits[0] < limits[1] < np.inf,
         f"{key} must be [low, high] with 0 < low < high, not {list(limits)}.",
     )
-
-
-def time_to_merger(chirp_mass: float, frequency: float) -> float:
-    """At leading order, in seconds."""
-    return float(5 / 256 * (lal.MTSUN_SI * chirp_mass) ** (-5 / 3) * (np.pi * frequency) ** (-8 / 3))
-
-
-def frequency_before_merger(chirp_mass: float, seconds: float) -> float:
-    return float((time_to_merger(chirp_mass, 1.0) / seconds) ** (3 / 8))

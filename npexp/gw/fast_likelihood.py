@@ -41,7 +41,7 @@ class TimePrior:
 class FastLikelihood:
     """Of `geocent_time`, `ra` with `dec`, `psi` and `phase`, those that a caller leaves out are summed over:
     time under `time_prior`, the angles isotropically. With a given time the sky must be given too. Calibration errors
-    are drawn from their prior, once for each binary, which leaves the estimate unbiased."""
+    that are left out are drawn from their prior, once for each binary, which leaves the estimate unbiased."""
 
     event: Event
     heterodyne: Heterodyne
@@ -108,6 +108,7 @@ class FastLikelihood:
         laws, basis = self._calibration
         scores = ndtri(np.maximum(random[:, _OWN_RANDOM_NUMBERS:], 1e-15)).T
         errors = {name: mean + width * score for (name, (mean, width)), score in zip(laws.items(), scores, strict=True)}
+        errors |= {name: parameters[name] for name in laws if name in parameters}
         factors = Calibration(self.event).factors(errors, basis) if errors else None
         series, norms, lags = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters}, factors)
         ra, dec, psi, time = (

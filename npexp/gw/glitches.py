@@ -7,7 +7,7 @@ from scipy.linalg import solve
 
 from npexp.arrays import Array
 from npexp.errors import require
-from npexp.gw.event import Segment
+from npexp.gw.segment import Segment
 
 _LOUD, _LOUD_NEAR_MERGER, _NEAR_MERGER = 9.0, 30.0, 0.3
 _LONGEST_HOLES = 1.5

@@ -1,5 +1,6 @@
 """Noise spectra, and Gaussian noise with a given spectrum."""
 
+from functools import lru_cache
 from importlib.metadata import distribution
 from pathlib import Path
 
@@ -7,8 +8,15 @@ import numpy as np
 
 from npexp.arrays import Array
 from npexp.errors import require
-from npexp.gw.event import Segment
+from npexp.gw.segment import Segment
 from npexp.text_table import read_table
+
+# bilby's curves. Virgo and KAGRA are at their design sensitivities, and LIGO in O5 at that of its upgrade A+.
+NETWORKS = {
+    "O4": {"H1": "aLIGO_O4_high_asd", "L1": "aLIGO_O4_high_asd", "V1": "AdV_asd"},
+    "O5": {"H1": "Aplus_asd", "L1": "Aplus_asd", "V1": "AdV_asd", "K1": "KAGRA_design_asd"},
+    "A+": {"H1": "Aplus_asd", "L1": "Aplus_asd"},
+}
 
 
 def read_psd(path: str | Path, segment: Segment, amplitude: bool = False) -> Array:
@@ -31,16 +39,22 @@ def read_psd(path: str | Path, segment: Segment, amplitude: bool = False) -> Arr
     return np.interp(band, frequencies, density[first] ** (2 if amplitude else 1))
 
 
+@lru_cache(maxsize=16)
 def design_psd(name: str, segment: Segment) -> Array:
     """One of the noise curves that ship with bilby, such as `aLIGO_O4_high_asd`."""
     folder = Path(str(distribution("bilby").locate_file("bilby/gw/detector/noise_curves")))
     curves = {path.stem: path for path in sorted(folder.glob("*_?sd.txt"))}
     require(name in curves, f"Unknown noise curve {name}; choose from {', '.join(curves)}.")
-    return read_psd(curves[name], segment, amplitude=name.endswith("asd"))
+    psd = read_psd(curves[name], segment, amplitude=name.endswith("asd"))
+    psd.flags.writeable = False  # it is cached
+    return psd
 
 
-def gaussian_noise(psd: Array, segment: Segment, seed: int, detector: str) -> Array:
-    """A bin's noise depends on the seed and the detector, but not on the band."""
+def gaussian_noise(psd: Array, segment: Segment, seed: int | None, detector: str) -> Array:
+    """A bin's noise depends on the seed and the detector, but not on the band. Without a seed there is none."""
+    if seed is None:
+        return np.zeros(len(psd), complex)
+    require(seed >= 0, "event.noise_seed must not be negative.")
     rng = np.random.default_rng([seed, *detector.encode()])
     white = rng.standard_normal((segment.bins[-1] + 1, 2))[segment.bins] @ [1, 1j]
     return white * np.sqrt(psd * segment.duration) / 2

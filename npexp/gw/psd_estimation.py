@@ -8,7 +8,7 @@ from scipy.signal.windows import hann
 
 from npexp.arrays import Array
 from npexp.errors import require
-from npexp.gw.event import Segment
+from npexp.gw.segment import Segment
 from npexp.gw.strain import Strain
 
 _FEWEST_OFF_SOURCE = 64.0

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+import lal
 import numpy as np
 
-from npexp.arrays import one_row
+from npexp.arrays import Array, Columns, one_row
 from npexp.errors import require
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
 
 INJECTION_PARAMETERS = (*PARAMETERS, "ra", "dec", "psi", "geocent_time")
+_SNR_POINTS = 100
 
 
 def inject(event: Event, injection: dict[str, float]) -> Event:
@@ -31,3 +33,17 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
         "The injection merges before it reaches the band.",
     )
     return replace(event, strain=event.strain + exact_signal(event, parameters))
+
+
+def optimal_snr(event: Event, binaries: Columns) -> Array:
+    """[binary, detector], to about a per cent, in the event's noise and band."""
+    frequencies = event.segment.frequencies
+    starts = np.unique(np.searchsorted(frequencies, np.geomspace(*frequencies[[0, -1]], _SNR_POINTS, endpoint=False)))
+    centres = frequencies[(starts + np.r_[starts[1:], len(frequencies)]) // 2]
+    weight = 4 / event.segment.duration * np.add.reduceat(1 / event.psd, starts, axis=1)
+    tensors = [lal.cached_detector_by_prefix[name].response for name in event.detectors]
+    sidereal_time = lal.GreenwichMeanSiderealTime(event.trigger_time)
+    places = np.column_stack([binaries[name] for name in ("ra", "dec", "psi")]).tolist()
+    patterns = np.array([[lal.ComputeDetAMResponse(tensor, *at, sidereal_time) for tensor in tensors] for at in places])
+    strain = patterns @ Waveform.of(event).polarisations(binaries, centres)
+    return np.sqrt((weight * np.abs(strain) ** 2).sum(axis=-1))

@@ -13,7 +13,7 @@ from scipy.signal.windows import tukey
 
 from npexp.arrays import Array
 from npexp.errors import InputError, require
-from npexp.gw.event import Segment
+from npexp.gw.segment import Segment
 from npexp.storage import existing_file
 
 _LONGEST_SPAN = 20_000

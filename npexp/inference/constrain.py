@@ -1,23 +1,52 @@
 """The posterior over an EOS set, given each EOS's likelihood."""
 
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from npexp.arrays import Array, Columns
+from npexp import storage
+from npexp.arrays import Array, Columns, with_prefix
 from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
-from npexp.eos.summary import intervals, summarise
-from npexp.errors import require
+from npexp.eos.summary import intervals, properties, summarise
 from npexp.inference.components import component_properties
 from npexp.inference.density import KernelDensity
 from npexp.inference.mass_integral import MassIntegral
 from npexp.priors.direct import DirectPrior
 from npexp.weights import credible_interval, effective_size, resample
 
+FILE_KIND = "event likelihood"
 SMALLEST_EFFECTIVE_SIZE = 50
 _BINARY_DRAWS = 30_000
+
+
+@dataclass(frozen=True)
+class EventLikelihood:
+    """What one event says about each EOS of a set."""
+
+    ln_likelihood: Array
+    outcome: dict[str, Any]
+    """Has a `status`, and from strain the run's Bayes factor under the whole set."""
+    error: Array = field(default_factory=lambda: np.zeros(0))
+    """From strain: of each `ln_likelihood`, or NaN where that is only known to be far down."""
+    binaries: Columns = field(default_factory=dict)
+
+    def times(self, factor: Array) -> "EventLikelihood":
+        """The binaries were drawn without that factor, so they are dropped."""
+        return replace(self, ln_likelihood=self.ln_likelihood + np.log(factor), binaries={})
+
+    def save(self, path: str | Path) -> None:
+        binaries = {f"binaries.{name}": values for name, values in self.binaries.items()}
+        storage.save(
+            path, FILE_KIND, self.outcome, {"ln_likelihood": self.ln_likelihood, "error": self.error, **binaries}
+        )
+
+    @classmethod
+    def load(cls, path: str | Path) -> "EventLikelihood":
+        outcome, arrays = storage.load(path, FILE_KIND)
+        return cls(arrays["ln_likelihood"], outcome, arrays["error"], with_prefix(arrays, "binaries."))
 
 
 @dataclass(frozen=True)
@@ -31,9 +60,22 @@ class EOSPosterior:
     """Likelihoods in the same units under every source that was weighed, by name."""
     binaries: Columns = field(default_factory=dict)
     """Equal-weight draws of the event's bodies, with their `eos_index`."""
+    ln_scale: float = 0.0
+    """The likelihoods' unit."""
+
+    @classmethod
+    def of(cls, prior: EOSSet, ln_likelihood: Array, data: tuple[str, ...]) -> "EOSPosterior":
+        ln_likelihood = np.where(prior.weight > 0, ln_likelihood, -np.inf)
+        ln_scale = float(np.nan_to_num(ln_likelihood.max(), neginf=0.0))
+        return cls(prior, np.exp(ln_likelihood - ln_scale), data, ln_scale=ln_scale)
 
     def __post_init__(self) -> None:
         check_not_repeated((*self.prior.conditioned_on, *self.data))
+
+    @property
+    def ln_likelihood(self) -> Array:
+        with np.errstate(divide="ignore"):
+            return np.log(self.likelihood) + self.ln_scale
 
     @property
     def weight(self) -> Array:
@@ -54,7 +96,7 @@ class EOSPosterior:
         if not weight.any():
             return {"ln_evidence": None, "ln_evidence_error": None, "effective_size": 0.0}
         return {
-            "ln_evidence": float(np.log(weight.sum())),
+            "ln_evidence": float(np.log(weight.sum())) + self.ln_scale,
             "ln_evidence_error": float(np.linalg.norm(weight / weight.sum() - prior)),
             "effective_size": effective_size(weight),
         }
@@ -115,6 +157,7 @@ class EOSPosterior:
 
     def _compositions(self, smallest_size: float) -> dict[str, Any]:
         labels, found = self.prior.labels.get("composition", np.empty(0)), {}
+        known = properties(self.prior) if len(labels) else {}
         for name in np.unique(labels[self.prior.weight > 0] if len(labels) else labels).tolist():
             rows = labels == name
             own: dict[str, Any] = {
@@ -122,7 +165,7 @@ class EOSPosterior:
                 "probability": float(self.weight[rows].sum() / self.weight.sum()),
             }
             if own["effective_size"] >= smallest_size:
-                own["parameters"] = intervals(self.prior, self.weight * rows) | self._binary_intervals(rows)
+                own["parameters"] = intervals(known, self.weight * rows) | self._binary_intervals(rows)
             found[name] = own
         return {"compositions": found} if found else {}
 
@@ -134,13 +177,17 @@ def constrain(
     source: str = "bns",
     hypothesis: DirectPrior | None = None,
     seed: int = 0,
+    detection: Array | float = 1.0,
 ) -> EOSPosterior:
     """From an event's posterior samples. The mass prior is flat and the same for every EOS and source, or else that
-    of `hypothesis`. Evidences share an unknown factor, so they compare only for the same samples."""
+    of `hypothesis`. Evidences share an unknown factor, so they compare only for the same samples.
+
+    Each EOS's likelihood is divided by its probability of `detection`.
+    """
     check_not_repeated((*eos_set.conditioned_on, name))
     integral = MassIntegral(density, eos_set, hypothesis)
-    require(source in integral.sources, f"The samples hold a black hole, so source must be one of {integral.sources}.")
-    likelihoods = integral.likelihoods()
+    integral.require_source(source)
+    likelihoods = {name: values / detection for name, values in integral.likelihoods().items()}
     posterior = EOSPosterior(eos_set, likelihoods[source], (name,), other_sources=likelihoods)
     if not posterior.weight.any():
         return posterior

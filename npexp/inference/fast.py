@@ -1,5 +1,7 @@
 """The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
 
+from dataclasses import replace
+
 import numpy as np
 from threadpoolctl import threadpool_limits
 
@@ -11,6 +13,7 @@ from npexp.gw.waveform import Waveform
 from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, sampling_space
 from npexp.inference.checks import LARGEST_FLOW_SHIFT, Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
+from npexp.inference.matter import with_matter
 from npexp.inference.parameters import with_derived
 from npexp.inference.pool import Pool
 from npexp.inference.problem import Problem
@@ -76,11 +79,22 @@ def run_fast(
                     run.sample(2 * ROUND_SIZE, Proposal.base(space))
                 run.settle(_SETTLED_SIZE)
                 run.focus(FINAL)
-                return _measure(run, direct, settings)
+                return with_matter(_measure(run, direct, settings), problem, rng)
     except NoSupportFound:
         return Result(
             "unconverged", "The hypothesis reaches the chirp-mass window so barely that no draw landed in it."
         )
+
+
+def run_fast_or_direct(
+    problem: Problem, settings: FastSettings, seed: int, exploration: Exploration | None, workers: int
+) -> Result:
+    """Where the flow is a poor fit, under the direct prior instead; `diagnostics` then has `flow_replaced`."""
+    result = run_fast(problem, settings, seed, exploration, workers)
+    if not (problem.direct and result.diagnostics.get("poor_flow")):
+        return result
+    result = run_fast(replace(problem, prior=problem.direct, direct=None), settings, seed, exploration, workers)
+    return replace(result, diagnostics=result.diagnostics | {"flow_replaced": True})
 
 
 def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Result:

@@ -11,9 +11,10 @@ import numpy as np
 
 from npexp.arrays import Array, Columns
 from npexp.eos.eos_set import EOSSet
+from npexp.errors import require
 from npexp.inference.density import REACH, KernelDensity
 from npexp.priors.direct import DirectPrior
-from npexp.priors.sources import NEUTRON_STARS
+from npexp.priors.sources import NEUTRON_STARS, Source
 
 _STEPS_PER_WIDTH, _MOST_STEPS = 6, 600
 _NEGLIGIBLE_CELL, _NEGLIGIBLE_SAMPLE = 1e-6, 1e-6
@@ -39,17 +40,24 @@ class MassIntegral:
         """Those that the samples can speak of."""
         if self.hypothesis:
             return [self.hypothesis.source.name]
-        return [
-            name
-            for name, stars in NEUTRON_STARS.items()
-            if all(self.density.has_tides(i) or not stars[i] for i in (0, 1))
-        ]
+        return [name for name in NEUTRON_STARS if self._can_be(name)]
 
-    def likelihoods(self) -> Columns:
+    def require_source(self, source: str) -> None:
+        possible = [name for name in NEUTRON_STARS if self._can_be(name)]
+        require(source in possible, f"The samples hold a black hole, so source must be one of {possible}.")
+
+    def _can_be(self, source: str) -> bool:
+        return all(self.density.has_tides(body - 1) for body in Source(source).stars)
+
+    def likelihood(self, source: str) -> Array:
+        self.require_source(source)
+        return self.likelihoods([source])[source]
+
+    def likelihoods(self, sources: list[str] | None = None) -> Columns:
         """By source, for each EOS."""
-        totals = {source: np.zeros(len(self.eos_set)) for source in self.sources}
-        for terms in self._cell_terms(np.arange(len(self.eos_set)), self.sources):
-            for source, values in zip(self.sources, terms, strict=True):
+        totals = {source: np.zeros(len(self.eos_set)) for source in sources or self.sources}
+        for terms in self._cell_terms(np.arange(len(self.eos_set)), list(totals)):
+            for source, values in zip(totals, terms, strict=True):
                 totals[source] += values
         return totals
 

@@ -20,6 +20,7 @@ from npexp.gw.calibration import Calibration
 from npexp.gw.waveform import Waveform
 from npexp.inference.call_log import CallLog
 from npexp.inference.checks import Checks
+from npexp.inference.matter import with_matter
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
 from npexp.inference.space import Space
@@ -160,7 +161,8 @@ def run_bilby(
             checks.flow_shift(ln_evidence, ln_evidence + correction)
             ln_evidence += correction
             errors.append(error * np.sqrt(1 + _PAIRS / posterior.effective_size))
-    return Result.judged(checks.faults, ln_evidence, float(np.linalg.norm(errors)), posterior, checks.diagnostics)
+    result = Result.judged(checks.faults, ln_evidence, float(np.linalg.norm(errors)), posterior, checks.diagnostics)
+    return with_matter(result, problem, rng)
 
 
 def _run_sampler(likelihood: UnitLikelihood, settings: BilbySettings, rng: np.random.Generator, workers: int) -> Any:

@@ -28,11 +28,23 @@ class PosteriorFile:
     """By parameter, if the file records bilby priors."""
     npexp_prior: str | None = None
     """In npexp's own results: `uninformed`, or what else it was, or `unconverged`."""
+    data_name: str | None = None
+    """In npexp's own results: the event, as EOS sets remember it."""
 
 
-def read_posterior_file(path: str | Path, wanted: set[str], label: str | None = None) -> PosteriorFile:
-    """`label` picks one analysis of a file that holds several."""
-    path = storage.existing_file(path, "posterior file")
+def read_posterior_file(
+    path: str | Path, wanted: set[str], label: str | None = None, role: str = "posterior file"
+) -> PosteriorFile:
+    """`label` picks one analysis of a file that holds several. A lone column without a name is called ""."""
+    file = _read(storage.existing_file(path, role), wanted, label, role)
+    require(len({values.shape for values in file.columns.values()}) <= 1, f"{path}: its columns differ in length.")
+    for name, values in file.columns.items():
+        require(values.ndim == 1 and values.dtype.kind in "fiu", f"{path}: {name} is not a column of numbers.")
+        require(np.isfinite(values).all(), f"{path}: row {np.argmin(np.isfinite(values)) + 1} of {name} is not finite.")
+    return file
+
+
+def _read(path: Path, wanted: set[str], label: str | None, role: str) -> PosteriorFile:
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     require(
         kind not in (".pkl", ".pickle"), f"{path} is a pickle, which could run code. Save the result as HDF5 or JSON."
@@ -49,9 +61,11 @@ def read_posterior_file(path: str | Path, wanted: set[str], label: str | None = 
     except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} cannot be read as a bilby or PESummary result: {error}") from error
     if kind == ".npz":
-        columns = storage.read_npz(path, "posterior file", only=sorted(wanted))
+        columns = {name.lower(): values for name, values in storage.read_npz(path, role, only=wanted).items()}
         return PosteriorFile(list(columns), columns)
-    table = read_table(path, "posterior file")
+    table = read_table(path, role)
+    if table.width == 1 and not table.names:
+        return PosteriorFile([], {"": table.numbers(0)})
     return PosteriorFile(table.names, {name: table.named(name) for name in table.names if name in wanted})
 
 
@@ -60,8 +74,8 @@ def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> Po
     if "posterior" in tree:
         table = tree["posterior"].get("content", tree["posterior"])
         provenance = tree.get("meta_data", {}).get("npexp", {})
-        own_prior = _text(provenance["prior"]) if "prior" in provenance else None
-        return PosteriorFile(*_columns(table, wanted), _prior_classes(tree.get("priors", {})), own_prior)
+        own = (_text(provenance[key]) if key in provenance else None for key in ("prior", "data_name"))
+        return PosteriorFile(*_columns(table, wanted), _prior_classes(tree.get("priors", {})), *own)
     analyses = {
         name: member if _is_record(member) else member["posterior_samples"]
         for name, member in tree.get("posterior_samples", tree).items()

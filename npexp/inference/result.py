@@ -51,6 +51,8 @@ class Result:
     parameters: dict[str, dict[str, float]] = field(default_factory=dict)
     samples: Columns = field(default_factory=dict)
     diagnostics: dict[str, Any] = field(default_factory=dict)
+    matter_outside_probability: float | None = None
+    """That any matter stays outside the final black hole. Only under an EOS set."""
 
     @classmethod
     def no_support(cls, window: tuple[float, float]) -> "Result":

@@ -12,7 +12,7 @@ from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 
 
-def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: str, label: str) -> None:
+def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: str, label: str, data_name: str) -> None:
     """The joint prior on masses and tides has no plain bilby form, so only its ranges are recorded."""
     event, waveform = problem.event, Waveform.of(problem.event)
     priors = bilby.core.prior.PriorDict(dict(problem.common.priors))
@@ -42,6 +42,7 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
             "npexp": {
                 "format_version": storage.FORMAT_VERSION,
                 "prior": kind if result.status == "ok" else result.status,
+                "data_name": data_name,
                 "status": result.status,
                 "reason": result.reason or "",
             },

@@ -27,6 +27,30 @@ class FastSettings:
 
 
 @dataclass
+class CampaignSettings:
+    network: str = "O4"
+    noise_curves: dict[str, str] = field(default_factory=dict)
+    """By detector, in place of a named network."""
+    duty_cycle: float = 0.8
+    """The chance that a detector observes, given that two do."""
+    snr_threshold: float = 9.0
+    luminosity_distance: list[float] = field(default_factory=list)
+    """By default, to beyond where the heaviest binary can be detected."""
+    chirp_mass_jitter: float = 0.01
+    """How far the rough chirp mass may be off, and the half-width of the window around it, in ln M."""
+
+    def check(self) -> None:
+        require(0.1 <= self.duty_cycle <= 1, "campaign.duty_cycle must lie between 0.1 and 1.")
+        require(0 <= self.snr_threshold < math.inf, "campaign.snr_threshold must not be negative.")
+        require(1e-4 <= self.chirp_mass_jitter <= 0.2, "campaign.chirp_mass_jitter must lie between 0.0001 and 0.2.")
+        limits = self.luminosity_distance
+        require(
+            not limits or (len(limits) == 2 and 0 < limits[0] < limits[1] < math.inf),
+            "campaign.luminosity_distance must be [low, high] with 0 < low < high.",
+        )
+
+
+@dataclass
 class SamplingPrior:
     """The prior that posterior samples were drawn under. None takes what the file records, or else the first choice."""
 

@@ -1,5 +1,7 @@
 """Combinations of a binary's masses and tides."""
 
+from typing import Any
+
 import numpy as np
 
 from npexp.arrays import Array
@@ -7,6 +9,10 @@ from npexp.arrays import Array
 
 def chirp_mass_per_mass_1(mass_ratio: Array) -> Array:
     return mass_ratio**0.6 / (1 + mass_ratio) ** 0.2
+
+
+def chirp_mass_of(mass_1: Any, mass_2: Any) -> Any:
+    return mass_1 * chirp_mass_per_mass_1(mass_2 / mass_1)
 
 
 def tidal_weights(mass_ratio: Array) -> tuple[Array, Array]:

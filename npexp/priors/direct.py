@@ -35,6 +35,10 @@ class DirectPrior(InformedPrior):
         self._order = self._order_at(1.4)
 
     @property
+    def digest(self) -> str:
+        return super().digest + self.eos_set.digest
+
+    @property
     def flow_can_fit(self) -> bool:
         """A few EOSs give a few sharp curves, which no smooth density resembles."""
         return bool(self.source.stars) and self.eos_set.effective_size >= _FEWEST_FOR_A_FLOW
@@ -72,6 +76,10 @@ class DirectPrior(InformedPrior):
         focused._order = self._order_at(mass)
         return focused
 
+    def by_stiffness(self, mass: float) -> Array:
+        """The rows of the EOSs that have weight, by their Λ at this mass."""
+        return self._rows[self._order_at(mass)]
+
     def _order_at(self, mass: float) -> Array:
         masses = np.clip(mass, self.masses.population.minimum_mass, self.masses.m_tov)
         return np.argsort(self.eos_set.at_mass("lambda", masses, self._rows), kind="stable")
@@ -83,13 +91,16 @@ class DirectPrior(InformedPrior):
         eos = self._rows[order[rank]]
         # 12 splits evenly between up to four branches, so the two choices are independent.
         choice = ndtr(latent[:, 1])
-        bodies = {1: (mass_1, choice * 12 % 1), 2: (mass_2, choice)}
+        return self.tides_on(eos, mass_1, mass_2, np.array([choice * 12 % 1, choice])) | {"eos_index": eos}
+
+    def tides_on(self, eos: Array, mass_1: Array, mass_2: Array, branch_choices: Array) -> Columns:
+        """NaN where a star is too heavy for its EOS."""
         return {
-            f"lambda_{body}": self.eos_set.at_mass("lambda", mass, eos, branch)
+            f"lambda_{body}": self.eos_set.at_mass("lambda", mass, eos, choice)
             if body in self.source.stars
             else np.zeros(len(eos))
-            for body, (mass, branch) in bodies.items()
-        } | {"eos_index": eos}
+            for body, mass, choice in zip((1, 2), (mass_1, mass_2), branch_choices, strict=True)
+        }
 
 
 def _require_no_gaps(eos_set: EOSSet, rows: Array, minimum_mass: float) -> None:

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.special import ndtr
 
+from npexp import storage
 from npexp.arrays import Array
 from npexp.errors import require
 from npexp.priors.mass_table import MassTable
@@ -41,6 +42,11 @@ class Population:
             not (self.is_joint and self.pairing_exponent),
             "Samples of both masses are already paired: leave out population.pairing_exponent.",
         )
+
+    @property
+    def digest(self) -> str:
+        table = (self.table.limits, self.table.density) if self.table else ()
+        return storage.digest(self.means, self.widths, self.fractions, self.minimum_mass, self.pairing_exponent, *table)
 
     @property
     def is_joint(self) -> bool:

@@ -1,10 +1,12 @@
 """What every prior on masses and tides offers a sampler."""
 
 from abc import ABC, abstractmethod
+from dataclasses import asdict
 
 import numpy as np
 from scipy.special import ndtri
 
+from npexp import storage
 from npexp.arrays import Array, Columns
 from npexp.priors.masses import MassBounds, MassPrior
 from npexp.priors.sources import Source
@@ -41,6 +43,12 @@ class InformedPrior(Prior):
 
     def __init__(self, masses: MassPrior) -> None:
         self.masses, self.source, self.bounds = masses, masses.source, masses.bounds
+
+    @property
+    def digest(self) -> str:
+        """Of the masses' prior; a subclass adds what its tides depend on."""
+        masses = self.masses
+        return storage.digest(asdict(self.source), masses.population.digest, masses.m_tov, masses.weight)
 
     def ln_weight(self, mass_1: Array, mass_2: Array, latent: Array) -> Array:
         return self.masses.ln_density(mass_1, mass_2)

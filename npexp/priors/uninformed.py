@@ -54,6 +54,10 @@ class UniformTidesPrior(InformedPrior):
         super().__init__(mass_prior(source, population, np.array([maximum_mass]), np.ones(1)))
         self.maximum_lambda = maximum_lambda
 
+    @property
+    def digest(self) -> str:
+        return f"{super().digest} {self.maximum_lambda}"
+
     def tides(self, mass_1: Array, mass_2: Array, latent: Array) -> Columns:
         return _uniform_tides(self.source, self.maximum_lambda, mass_1, mass_2, latent)
 

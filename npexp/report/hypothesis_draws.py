@@ -15,7 +15,8 @@ FILE_KIND = "hypothesis draws"
 _DRAWS = 5000
 _POSTERIOR = (
     "chirp_mass", "mass_ratio", "spin_1z", "lambda_2", "lambda_tilde", "delta_lambda_tilde", "luminosity_distance",
-    "log_likelihood",
+    "log_likelihood", "chirp_mass_source", "mass_1_source", "mass_2_source", "lambda_1", "chi_eff", "chi_p", "theta_jn",
+    "ra", "dec", "radius_1", "radius_2", "remnant_mass", "ejecta_mass",
 )  # fmt: skip
 
 
@@ -26,7 +27,7 @@ def save_draws(path: Path, result: Result, prior: Prior) -> None:
         stages["prior"] = _with_combinations(prior.sample(_DRAWS, rng))
     if result.status == "ok":
         samples = select(result.samples, slice(_DRAWS))
-        stages["posterior"] = {name: samples[name] for name in _POSTERIOR}
+        stages["posterior"] = {name: samples[name] for name in _POSTERIOR if name in samples}
         if isinstance(prior, InformedPrior):
             masses = {name: samples[name] for name in ("mass_1_source", "mass_2_source")}
             tides = prior.tides(*masses.values(), rng.standard_normal((len(samples["mass_1"]), 2)))  # type: ignore[call-arg]

@@ -19,7 +19,6 @@ _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "~": r"\textasciitilde{}",
     "^": r"\textasciicircum{}",
 }
-_UNRANKED = (None, "uninformed")
 _RUN = [*HYPOTHESIS, "prior", "sampler", "seed"]
 
 
@@ -28,14 +27,16 @@ def jeffreys_word(log10_bayes_factor: float) -> str:
     return JEFFREYS[min(int(2 * abs(log10_bayes_factor)), len(JEFFREYS) - 1)]
 
 
-def bayes_factors(summaries: Summaries) -> pd.DataFrame:
-    """Each against the best informed hypothesis on the same data and common priors.
+def is_ranked(run: Mapping[str, Any]) -> bool:
+    """The uninformed prior gains from a window that was chosen after seeing the data, so it is shown but not ranked.
+    Nor is the control with uniform tides."""
+    return run["eos_set"] not in (None, "uninformed")
 
-    The uninformed prior gains from a window that was chosen after seeing the data, so it is shown but not ranked.
-    Nor is the control with uniform tides.
-    """
+
+def bayes_factors(summaries: Summaries) -> pd.DataFrame:
+    """Each against the best informed hypothesis on the same data and common priors."""
     runs = {folder: summary for folder, summary in summaries.items() if summary["task"] == "infer"}
-    ranked = [run for run in runs.values() if run["status"] == "ok" and run["eos_set"] not in _UNRANKED]
+    ranked = [run for run in runs.values() if run["status"] == "ok" and is_ranked(run)]
     best = {run["data_key"]: run for run in sorted(ranked, key=lambda run: run["ln_bayes_factor"])}
     rows = []
     for folder, run in runs.items():
@@ -47,7 +48,7 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
             row["log10_bayes_factor"] = difference
             row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
-        if run["status"] == "ok" and run["eos_set"] in _UNRANKED:
+        if run["status"] == "ok" and not is_ranked(run):
             row["jeffreys"] = "not ranked"
         rows.append(row)
     measured = [

@@ -5,10 +5,13 @@ from typing import Any
 
 import pandas as pd
 
+from npexp.report.probabilities import classified_events
 from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
 
+CLASS_LABELS = {"bns": "BNS", "nsbh": "NSBH", "bbh": "BBH", "neutron_star": "a neutron star"}
 HEADLINE_PARAMETERS = (
     "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance",
+    "radius_1", "radius_2", "remnant_mass", "ejecta_mass",
     "m_tov", "radius_1.4", "lambda_1.4",
 )  # fmt: skip
 
@@ -16,7 +19,7 @@ HEADLINE_PARAMETERS = (
 def with_error(value: float | None, error: float, decimals: int = 2) -> str:
     if value is None or math.isnan(value):
         return ""
-    decimals += 0 < error < 0.5 * 10**-decimals  # so that no error reads as zero
+    decimals += 0.5 * 10 ** -(decimals + 1) <= error < 0.5 * 10**-decimals  # so that a small error still shows
     return f"{value:.{decimals}f} ± {error:.{decimals}f}"
 
 
@@ -35,18 +38,30 @@ def job_name(summary: dict[str, Any]) -> str:
     return " ".join(summary[key] for key in HYPOTHESIS if summary.get(key))
 
 
+def campaign_verdict(summary: dict[str, Any]) -> str:
+    verdict = (
+        f"{summary['size']} events with an SNR of {summary['snr']['lowest']:.1f} to {summary['snr']['highest']:.1f}"
+    )
+    verdict += f", {summary['ok_fraction']:.0%} ok" if "ok_fraction" in summary else ""
+    return verdict + (
+        "." if summary.get("pp_p_value") is None else f"; combined P-P p-value {summary['pp_p_value']:.2g}."
+    )
+
+
 def describe(summary: dict[str, Any]) -> str:
     """One line with the outcome, then the main intervals."""
     outcome = f"{summary['status']}. " + (f"{summary['reason']} " if summary.get("reason") else "")
     if summary.get("ln_bayes_factor") is not None:
         outcome += (
-            f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise."
+            f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise. "
         )
     elif summary["task"] == "train" and "flow" in summary:
         outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
-    elif "effective_size" in summary:
+    elif summary["task"] == "campaign" and "size" in summary:
+        outcome += campaign_verdict(summary)
+    if "effective_size" in summary:
         outcome += f"{summary['size']} EOSs, with an effective size of {summary['effective_size']:.0f}."
-        if summary.get("ln_evidence") is not None:
+        if summary.get("ln_evidence") is not None and "ln_bayes_factor" not in summary:
             outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
     parameters = summary.get("parameters", {})
     lines = [
@@ -54,6 +69,13 @@ def describe(summary: dict[str, Any]) -> str:
         for name in HEADLINE_PARAMETERS
         if name in parameters
     ]
+    if summary.get("matter_outside_probability") is not None and "remnant_mass" in parameters:
+        lines.append(f"  P(matter outside)    {summary['matter_outside_probability']:.3f}")
+    lines += [
+        f"  {row['name']:<20} ln B {with_error(row['ln_bayes_factor'], row['error']):<16} {row['jeffreys']}"
+        for row in summary.get("ranking", [])
+    ]
+    lines += [f"  {failure['event']}: {failure['reason']}" for failure in summary.get("failures", [])]
     notes = [f"  Note: {note}" for note in summary.get("notes", [])]
     return "\n".join([f"{job_name(summary) or summary['task']}: {outcome.strip()}", *lines, *notes])
 
@@ -74,4 +96,11 @@ def sweep_table(summaries: Summaries) -> str:
             "Jeffreys": table.jeffreys,
         }
     )
-    return shown.astype(object).fillna("").to_string(index=False)
+    lines = [shown.astype(object).fillna("").to_string(index=False)]
+    for event in classified_events(summaries):
+        if len({run["source"] for run in event.runs.values()}) > 1:
+            chances = (
+                f"P({CLASS_LABELS[name]}) = {with_error(*pair, 3)}" for name, pair in event.verdict.classes.items()
+            )
+            lines.append(f"{event.name}: {event.verdict.reason or ', '.join(chances)}")
+    return "\n".join(lines)

@@ -10,6 +10,7 @@ from typing import Any, cast
 
 import hydra
 from hydra.core.config_store import ConfigStore
+from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
 from hydra.errors import HydraException
 from hydra.experimental.callback import Callback
@@ -19,6 +20,9 @@ from omegaconf.errors import OmegaConfBaseException
 from yaml import YAMLError
 
 from npexp.errors import InputError, require
+from npexp.inference.odds import check_odds
+from npexp.priors.sources import NEUTRON_STARS
+from npexp.workflow.entries import write_out
 from npexp.workflow.schema import Config
 
 log = logging.getLogger(__name__)
@@ -29,6 +33,7 @@ TASKS = {
     "train": ("source", "population", "eos_set", "flow_arch"),
     "eos": ("eos_set",),
     "constrain": ("event", "eos_set"),
+    "campaign": ("source", "population", "eos_set", "prior"),
     "report": (),
 }
 _BAD_INPUT = (InputError, HydraException, OmegaConfBaseException, YAMLError, OSError)
@@ -67,6 +72,22 @@ class Guard(Callback):
                 twin = packaged / path.parent.name / path.name
                 if twin.is_file() and twin.read_bytes() != path.read_bytes():
                     sys.exit(f"npexp: {path} would be hidden by npexp's own option of that name. Rename your file.")
+        try:
+            check_odds(config.odds, _hypothesis_names(config))
+        except (InputError, OmegaConfBaseException) as error:
+            sys.exit(_message(error))
+
+
+def _hypothesis_names(config: DictConfig) -> set[str]:
+    """Of every population and EOS set that the command could run."""
+    loader, names = GlobalHydra.instance().config_loader(), set()
+    for group in ("population", "eos_set") if set(config.odds) - set(NEUTRON_STARS) else ():
+        for option in loader.get_group_options(group):
+            own: Any = OmegaConf.to_container(hydra.compose(f"{group}/{option}")[group])
+            names |= {option, own.get("name", option)}
+        renamed = (item.partition("=")[2] for item in config.hydra.overrides.task if item.startswith(f"{group}.name="))
+        names |= {name for value in renamed for name in value.split(",")}
+    return names
 
 
 def run_job(hydra_config: DictConfig) -> None:
@@ -82,6 +103,8 @@ def run_job(hydra_config: DictConfig) -> None:
         config = cast(Config, OmegaConf.to_object(_checked(hydra_config)))
         task = config.task.name
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
+        check_odds(config.odds)
+        write_out(config)
     except _BAD_INPUT as error:
         sys.exit(_message(error))
     identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
@@ -90,6 +113,7 @@ def run_job(hydra_config: DictConfig) -> None:
     if config.experiment_name:
         identity["experiment"] = config.experiment_name
     job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)
+    job.shares_machine = bool(sweep_folder) and runtime.runtime.choices["hydra/launcher"] != "basic"
     try:
         summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity, job_name(identity) or task)
     except Exception as error:
@@ -112,7 +136,9 @@ def _recorded_failure(folder: Path) -> bool:
 
 def _checked(config: DictConfig) -> Any:
     """Hydra lets `+key=value` add any key, and suggests that for a misspelt one."""
-    return OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True))
+    return OmegaConf.merge(
+        OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
+    )
 
 
 def _message(error: BaseException) -> str:

@@ -1,84 +1,132 @@
-"""`task=constrain`: what an event says about an EOS set."""
+"""`task=constrain`: what one event, or a list of them, says about an EOS set."""
 
+import logging
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
+from npexp.arrays import Array
+from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
-from npexp.errors import InputError, require
-from npexp.inference.constrain import EOSPosterior, constrain
+from npexp.errors import require
+from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.density import KernelDensity
-from npexp.inference.event_samples import EventSamples
 from npexp.inference.mass_integral import MassIntegral
 from npexp.priors.direct import DirectPrior
-from npexp.report.eos_figures import plot_eos_set
-from npexp.report.figures import corner_plot
+from npexp.report.eos_posterior import history, plot_history, ranking, write_posterior
 from npexp.report.posterior_draws import save_draws
-from npexp.report.tables import write_csv
+from npexp.workflow.entries import typed
 from npexp.workflow.eos_sets import get_eos_set
-from npexp.workflow.events import data_name
+from npexp.workflow.event_likelihoods import Observation
 from npexp.workflow.hypotheses import get_direct_prior, get_source
 from npexp.workflow.job import Job, Summary
 
+log = logging.getLogger(__name__)
+
 _STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
-_MOST_LISTED = 10_000
-_PLOTTED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "radius_1")
 
 
 def run(job: Job) -> Summary:
-    config, event = job.config, job.config.event
-    if not event.posterior:
-        raise InputError(f"task=constrain needs posterior samples of {event.name}: give their file as event.posterior.")
-    path = job.input(event.posterior, "posterior file")
-    samples = EventSamples.read(path, event.sampling_prior, event.mass_frame, event.posterior_label)
-    density = KernelDensity.of(samples, config.task.bandwidth)
-    source = get_source(job)
-    hypothesis = get_direct_prior(job) if _uses_population(job) else None
-    eos_set = hypothesis.eos_set if hypothesis else get_eos_set(job)
-    posterior = constrain(eos_set, density, data_name(job), source.name, hypothesis, config.seed)
+    logging.getLogger("bilby").setLevel(logging.ERROR)
+    config, listed = job.config, bool(job.config.events)
+    observations = [Observation.read(own) for own in ([_job_of(job, entry) for entry in config.events] or [job])]
+    check_not_repeated([name for observation in observations for name in observation.names])
+    population = _uses_population(job, by_default=listed or not observations[0].samples)
+    selection = (listed and population) if config.task.selection is None else config.task.selection
+    require(
+        population or not selection, "task.selection needs a population: a flat mass prior is the same for all EOSs."
+    )
+    eos_set = get_eos_set(job)
+    check_not_repeated([*eos_set.conditioned_on, *(name for own in observations for name in own.names)])
 
-    summary = posterior.summary(config.task.smallest_effective_size)
-    summary |= {
-        "source": source.name,
-        "mass_prior": config.population.name if hypothesis else "flat",
-        "bandwidth": density.bandwidth,
-        "data_key": job.hash_of(path)[:24],
-    }
-    if event.injection:  # the default event only carried the file's name
-        summary["event"] = path.name
-    if posterior.weight.any():
-        _write_files(job, posterior, density, plots=summary["status"] == "ok")
-    if config.task.bandwidth_study:
-        summary["bandwidth_study"] = _bandwidth_study(density, eos_set, hypothesis)
-    return summary
+    settings = {"mass_prior": config.population.name if population else "flat", "selection": selection}
+    if listed:
+        return _from_list(job, observations, eos_set, population, selection) | settings
+    alone = _from_samples if observations[0].samples else _from_strain
+    detection = observations[0].detection() if selection else np.ones(len(eos_set))
+    summary = alone(observations[0], eos_set, population, detection)
+    return summary | settings | {"event": observations[0].label, "source": config.source.name}
 
 
-def _uses_population(job: Job) -> bool:
+def _job_of(job: Job, entry: dict[str, object]) -> Job:
+    source = {"source": entry["source"]} if "source" in entry else {}
+    return job.varied(**typed({"event": {key: value for key, value in entry.items() if key != "source"}, **source}))
+
+
+def _uses_population(job: Job, by_default: bool) -> bool:
     """Naming a population other than the default asks for it."""
     choice, population = job.config.task.mass_prior, job.config.population
     require(choice in (None, "flat", "population"), "task.mass_prior must be flat or population.")
     require(population.informed or choice != "population", "task.mass_prior=population needs an informed population.")
-    return choice == "population" if choice else population.informed and population.name != "uniform"
+    return choice == "population" if choice else population.informed and (by_default or population.name != "uniform")
 
 
-def _write_files(job: Job, posterior: EOSPosterior, density: KernelDensity, plots: bool) -> None:
-    updated = posterior.eos_set
-    updated.save(job.folder / "eos_set.npz")
-    if len(updated) <= _MOST_LISTED:
-        with np.errstate(divide="ignore"):
-            ln_likelihood = np.log(posterior.likelihood)
-        names = {"name": updated.labels["name"]} if "name" in updated.labels else {}
-        weights = {"prior_weight": posterior.prior.weight, "ln_likelihood": ln_likelihood, "weight": updated.weight}
-        write_csv(job.folder / "eos_weights.csv", pd.DataFrame({**names, "m_tov": updated.m_tov, **weights}))
-    if plots:
+def _from_samples(observation: Observation, eos_set: EOSSet, population: bool, detection: Array) -> Summary:
+    job, config = observation.job, observation.job.config
+    assert observation.samples
+    density = KernelDensity.of(observation.samples, config.task.bandwidth)
+    hypothesis = get_direct_prior(job) if population else None
+    source = get_source(job).name
+    posterior = constrain(eos_set, density, observation.names[0], source, hypothesis, config.seed, detection)
+    summary = posterior.summary(config.task.smallest_effective_size)
+    write_posterior(job.folder, posterior, plots=summary["status"] == "ok")
+    if summary["status"] == "ok":
         save_draws(job.folder / "draws.npz", posterior, density)
-        plot_eos_set(updated, job.folder)
-        corner_plot(
-            job.folder / "corner.png",
-            {"posterior": posterior.binaries},
-            [n for n in _PLOTTED if n in posterior.binaries],
-        )
+    if config.task.bandwidth_study:
+        summary["bandwidth_study"] = _bandwidth_study(density, eos_set, hypothesis)
+    data_key = job.hash_of(job.input(str(config.event.posterior), "posterior file"))[:24]
+    return summary | {"bandwidth": density.bandwidth, "data_key": data_key}
+
+
+def _from_strain(observation: Observation, eos_set: EOSSet, population: bool, detection: Array) -> Summary:
+    job, found = observation.job, observation.likelihood(eos_set, population)
+    if found.outcome["status"] != "ok":
+        return found.outcome | {"parameters": {}}
+    posterior = EOSPosterior.of(eos_set, found.ln_likelihood - np.log(detection), observation.names[:1])
+    # The run's own draws of the binary follow the EOSs' weights only without selection.
+    posterior = replace(posterior, binaries=found.binaries if (detection == 1).all() else {})
+    kept = ("ln_bayes_factor", "ln_bayes_factor_error", "diagnostics", "tidal_interpolation_error")
+    summary = _summary(job, posterior, [found]) | {key: found.outcome[key] for key in kept if population}
+    if population and (detection == 1).all():
+        note = "The weights are not divided by the probability of detection. To combine events, list them as `events`."
+        summary["notes"].append(note)
+    return summary
+
+
+def _from_list(
+    job: Job, observations: list[Observation], eos_set: EOSSet, population: bool, selection: bool
+) -> Summary:
+    """Every event is weighed under the same set, so their order does not matter."""
+    total, found, steps = np.zeros(len(eos_set)), [], []
+    label = {"event": f"{len(observations)} events" if len(observations) > 1 else observations[0].label}
+    for number, observation in enumerate(observations, 1):
+        log.info("Weighing %s (%d of %d).", observation.label, number, len(observations))
+        found.append(observation.likelihood(eos_set, population))
+        if (outcome := found[-1].outcome)["status"] != "ok":
+            return label | outcome | {"reason": f"{observation.label}: {outcome['reason']}", "parameters": {}}
+        total += found[-1].ln_likelihood - (np.log(observation.detection()) if selection else 0)
+        posterior = EOSPosterior.of(eos_set, total, tuple(own.names[0] for own in observations[:number]))
+        steps.append({"event": observation.label, **history(posterior), **_bayes_factor(found[-1])})
+    plot_history(
+        job.folder,
+        [{"event": "prior", **history(EOSPosterior.of(eos_set, 0 * eos_set.weight, ()))}, *steps],
+        job.config.task.smallest_effective_size,
+    )
+    return _summary(job, posterior, found) | label | {"events": steps}
+
+
+def _bayes_factor(found: EventLikelihood) -> Summary:
+    return {key: found.outcome.get(key) for key in ("ln_bayes_factor", "ln_bayes_factor_error")}
+
+
+def _summary(job: Job, posterior: EOSPosterior, found: list[EventLikelihood]) -> Summary:
+    """Named EOSs are a list of candidates and not draws from a prior, so few of them are no fault."""
+    named = job.config.eos_set.kind == "tabulated"
+    summary = posterior.summary(0 if named else job.config.task.smallest_effective_size)
+    error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(posterior.prior))))
+    write_posterior(job.folder, posterior, summary["status"] == "ok", error)
+    summary["notes"] = ["The intervals are over the listed EOSs alone."] * named
+    return summary | ranking(posterior, error)
 
 
 def _bandwidth_study(

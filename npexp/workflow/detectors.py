@@ -8,9 +8,9 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.gw import calibration, open_data
-from npexp.gw.event import Segment
 from npexp.gw.glitches import check_whitening, inpaint
 from npexp.gw.noise import design_psd, gaussian_noise, read_psd
+from npexp.gw.segment import Segment
 from npexp.workflow.downloads import fetch
 from npexp.workflow.job import Job
 from npexp.workflow.schema import DetectorConfig, EventConfig
@@ -98,10 +98,7 @@ def condition(
             strain = inpaint(strain, psd, segment, inside)
             notes += [f"{name}: inpainted from GPS {low:.3f} to {high:.3f}." for low, high in inside]
         check_whitening(strain, psd, segment, name, trigger_time)
-    elif config.noise_seed is None:
-        strain = np.zeros(len(psd), complex)
     else:
-        require(config.noise_seed >= 0, "event.noise_seed must not be negative.")
         strain = gaussian_noise(psd, segment, config.noise_seed, name)
     return DetectorData(strain, psd, _envelope(name, detector, files, segment), notes)
 

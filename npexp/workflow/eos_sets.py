@@ -60,15 +60,11 @@ def _cached(job: Job, key: object, compute: Callable[[], EOSSet]) -> EOSSet:
     return job.cache.get("eos_set", key, compute, EOSSet.load)
 
 
-def _hashes_since(job: Job, before: set[str]) -> list[str]:
-    return [value for name, value in job.input_hashes.items() if name not in before]
-
-
 def _file_set(job: Job) -> EOSSet:
     config = job.config.eos_set
     if not config.path:
         raise InputError("eos_set.path must name a file or a folder.")
-    before = set(job.input_hashes)
+    before = len(job.hashes_in_order)
     path, weights = job.input(config.path, "EOS set"), config.weights
     if weights:
         places = (weights, str(path / weights), str(path.parent / weights))
@@ -78,7 +74,7 @@ def _file_set(job: Job) -> EOSSet:
         return read_eos_set(path, weights)
     for suffix in (".nb", ".thermo") if path.suffix.lower() in (".nb", ".thermo") else ():
         job.input(str(path.with_suffix(suffix)), "CompOSE file")
-    key = [path.name, config.weights, _hashes_since(job, before)]
+    key = [path.name, config.weights, job.hashes_in_order[before:]]
     eos_set = _cached(job, key, lambda: read_eos_set(path, weights))
     if crusts := eos_set.diagnostics.get("crusts_added"):
         log.info("%d table(s) of %s had no crust, and were given that of SLy.", crusts, path)
@@ -98,7 +94,7 @@ def _tabulated_set(job: Job) -> EOSSet:
 
 
 def _gp_set(job: Job) -> EOSSet:
-    config, before = job.config.eos_set, set(job.input_hashes)
+    config, before = job.config.eos_set, len(job.hashes_in_order)
     require(not (config.families and config.tables), "Give eos_set.families or eos_set.tables, not both.")
     require(config.scatter in ("all", "shared_points"), "eos_set.scatter must be all or shared_points.")
     require(0 <= config.beta <= 100, "eos_set.beta must lie between 0 and 100.")
@@ -120,7 +116,7 @@ def _gp_set(job: Job) -> EOSSet:
         return draw_gp_set(found, config.beta, config.size, config.seed, published, config.scatter == "shared_points")
 
     settings = [config.size, config.seed, config.beta, config.scatter, bool(config.tables)]
-    return _cached(job, ["gp", settings, _hashes_since(job, before)], draw)
+    return _cached(job, ["gp", settings, job.hashes_in_order[before:]], draw)
 
 
 def _metamodel_set(job: Job) -> EOSSet:
@@ -130,7 +126,7 @@ def _metamodel_set(job: Job) -> EOSSet:
         shipped := _from_shipped_draws(job)
     ):
         return shipped
-    before = set(job.input_hashes)
+    before = len(job.hashes_in_order)
     constraints = [build_constraint(job, item) for item in listed]
 
     def draw() -> EOSSet:
@@ -139,7 +135,7 @@ def _metamodel_set(job: Job) -> EOSSet:
         log.info("Drawing the EOS set %s.", config.name)
         return draw_metamodel_set(constraints, config.size, config.variant, config.seed)
 
-    return _cached(job, [recipe(config), _hashes_since(job, before)], draw)
+    return _cached(job, [recipe(config), job.hashes_in_order[before:]], draw)
 
 
 def _from_shipped_draws(job: Job) -> EOSSet | None:

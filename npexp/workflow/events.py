@@ -1,6 +1,5 @@
 """From an event's config to conditioned data, with its windows settled."""
 
-import math
 import shutil
 from dataclasses import asdict, replace
 from functools import partial
@@ -8,8 +7,10 @@ from functools import partial
 import numpy as np
 
 from npexp import storage
+from npexp.eos.constraints import event_at
 from npexp.errors import InputError, require
-from npexp.gw.event import Event, Segment, check_detectors, check_range, frequency_before_merger
+from npexp.gw.event import Event, check_detectors, check_range
+from npexp.gw.segment import Segment, SegmentSettings
 from npexp.gw.simulation import inject
 from npexp.gw.waveform import Waveform
 from npexp.inference import windows
@@ -19,9 +20,6 @@ from npexp.priors.sources import Source
 from npexp.workflow.detectors import DetectorFiles, condition, named_files, open_strain
 from npexp.workflow.job import Job
 from npexp.workflow.schema import EventConfig
-
-_SECONDS_AFTER_TRIGGER = 2
-_SPARE_SECONDS = 1.0
 
 
 def get_event(job: Job) -> Event:
@@ -57,9 +55,7 @@ def with_settled_windows(job: Job, event: Event) -> Event:
 
 def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:
     key = [event.digest, source.name, common.specification, seed]
-    return job.cache.get(
-        "exploration", key, lambda: explore(event, source, common, seed, job.config.workers), Exploration.load
-    )
+    return job.cache.get("exploration", key, lambda: explore(event, source, common, seed, job.cores), Exploration.load)
 
 
 def copy_event_figure(job: Job, event: Event) -> None:
@@ -71,14 +67,11 @@ def copy_event_figure(job: Job, event: Event) -> None:
     shutil.copyfile(cached, job.folder / "data.png")
 
 
-def data_name(job: Job) -> str:
-    """The event as EOS sets remember it. A real one is known by its time, whatever its file is called."""
-    config = job.config.event
-    if job.config.task.name == "constrain" and config.posterior and (config.injection or config.trigger_time is None):
-        return f"samples with sha256 {job.hash_of(job.input(config.posterior, 'posterior file'))[:12]}"
+def data_name(config: EventConfig) -> str:
+    """The event as EOS sets remember it."""
     if config.injection:
         return f"simulated event {storage.digest(config.injection, config.noise_seed, config.trigger_time)[:12]}"
-    return f"the event at GPS {config.trigger_time or 0:.0f}"
+    return event_at(_trigger_time(config))
 
 
 def _is_rough(config: EventConfig) -> bool:
@@ -102,18 +95,13 @@ def _trigger_time(config: EventConfig) -> float:
     return config.trigger_time
 
 
+def segment_settings(config: EventConfig) -> SegmentSettings:
+    return SegmentSettings(config.duration, config.lowest_frequency, config.maximum_frequency, config.tukey_roll_off)
+
+
 def _segment(config: EventConfig) -> Segment:
-    """By default it ends 2 to 3 s after the trigger, and its band starts where the whole signal fits in it."""
-    trigger, start, lowest = _trigger_time(config), config.start_time, config.minimum_frequency
-    start = math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - config.duration if start is None else start
-    if lowest is None:
-        room = trigger - start - config.tukey_roll_off
-        require(room > 0, f"event.trigger_time {trigger} must follow the segment's start, GPS {start}, and its taper.")
-        fitting = frequency_before_merger(
-            _chirp_mass_window(config, widest=True)[0], max(room - _SPARE_SECONDS, room / 2)
-        )
-        lowest = max(config.lowest_frequency, float(math.ceil(fitting)))
-    return Segment(start, config.duration, lowest, config.maximum_frequency, config.tukey_roll_off)
+    trigger, lightest = _trigger_time(config), _chirp_mass_window(config, widest=True)[0]
+    return segment_settings(config).around(trigger, lightest, config.start_time, config.minimum_frequency)
 
 
 def _conditioned(job: Job, segment: Segment, files: dict[str, DetectorFiles], notes: list[str]) -> Event:

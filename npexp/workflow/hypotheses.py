@@ -1,85 +1,150 @@
 """From a hypothesis's config to its priors."""
 
 import logging
-from dataclasses import asdict, fields
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass, fields, replace
+from typing import Any
 
+from npexp import storage
+from npexp.errors import require
+from npexp.gw.event import Event
+from npexp.inference.population_samples import PopulationSamples
+from npexp.inference.problem import Problem
+from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
+from npexp.priors.flow import FlowPrior, load_flow
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior
 from npexp.priors.sources import Source
-from npexp.priors.uninformed import UniformTidesPrior
+from npexp.priors.uninformed import UniformTidesPrior, UninformedPrior
 from npexp.workflow.eos_sets import get_eos_set
 from npexp.workflow.job import Job
 
-if TYPE_CHECKING:
-    from npexp.priors.flow import FlowPrior
-
 log = logging.getLogger(__name__)
+
+_SPINS = {"neutron_star_spin": True, "black_hole_spin": False}
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """All that it takes to pose a problem on any event."""
+
+    names: dict[str, Any]
+    source: Source
+    informed: InformedPrior | None
+    """Without a flow. None stands for the uninformed prior, which is normalised in an event's window."""
+    uninformed_limits: tuple[float, float]
+    overrides: dict[str, Any]
+    """Of the common priors."""
+    flow: FlowPrior | None = None
+
+    @property
+    def direct(self) -> DirectPrior | None:
+        return self.informed if isinstance(self.informed, DirectPrior) else None
+
+    @property
+    def key(self) -> list[Any]:
+        """Equal for hypotheses that are the same under other names."""
+        prior = self.informed.digest if self.informed else [asdict(self.source), self.uninformed_limits]
+        return [prior, self.overrides, asdict(self.flow.settings) if self.flow else None]
+
+    def on(self, event: Event) -> Problem:
+        common = CommonPriors.build(self.source, event.trigger_time, event.luminosity_distance, self.overrides)
+        if self.flow:
+            return Problem(event, self.flow, common, self.direct)
+        prior = self.informed or UninformedPrior(self.source, event.chirp_mass, *self.uninformed_limits)
+        return Problem(event, prior, common)
+
+
+def get_hypothesis(job: Job) -> Hypothesis:
+    """Without its flow: see `with_flow`."""
+    config, source, population = job.config, get_source(job), job.config.population
+    require(config.prior.name in ("flow", "direct"), f"Unknown prior {config.prior.name}; choose flow or direct.")
+    config.flow_arch.check()
+    overrides = shared_priors(job)
+    for name, for_stars in _SPINS.items():
+        if (law := getattr(population, name)) is not None:
+            sizes = [f"a_{body}" for body in (1, 2) if (body in source.stars) == for_stars]
+            require(
+                not {name, *sizes} & set(overrides), f"Set population.{name} or common_priors on that spin, not both."
+            )
+            overrides[name] = law
+    names = {"source": source.name, "population": population.name}
+    names["eos_set"] = config.eos_set.name if population.informed else None  # type: ignore[assignment]
+    limits = (population.minimum_mass_ratio, population.maximum_lambda)
+    return Hypothesis(names, source, _informed_prior(job, source) if population.informed else None, limits, overrides)
+
+
+def shared_priors(job: Job) -> dict[str, Any]:
+    return {name: law for name, law in asdict(job.config.common_priors).items() if law is not None}
 
 
 def get_source(job: Job) -> Source:
     return Source(**asdict(job.config.source))
 
 
-def _population(job: Job) -> Population:
+def _population(job: Job, source: Source, heaviest_star: float) -> Population:
     config = job.config.population
-    return Population(tuple(config.means), tuple(config.widths), tuple(config.fractions), config.minimum_mass)
+    mixture = (tuple(config.means), tuple(config.widths), tuple(config.fractions))
+    population = Population(*mixture, config.minimum_mass, config.pairing_exponent)
+    if config.path is None:
+        return population
+    samples = PopulationSamples.read(job.input(config.path, "population file"), config.mass_frame)
+    return samples.population(source, heaviest_star, population, config.bandwidth)
 
 
 def get_direct_prior(job: Job) -> DirectPrior:
-    source, population = get_source(job), _population(job)
-    return DirectPrior(source, population, get_eos_set(job))
+    source, eos_set = get_source(job), get_eos_set(job)
+    return DirectPrior(source, _population(job, source, eos_set.m_tov[eos_set.weight > 0].max()), eos_set)
 
 
-def get_informed_prior(job: Job) -> InformedPrior:
-    """Without a flow."""
+def _informed_prior(job: Job, source: Source) -> InformedPrior:
     config = job.config
+    if not source.stars:  # no EOS has a say, nor any law of stars' masses
+        population = _population(job, source, source.maximum_black_hole_mass)
+        pairing = Population(pairing_exponent=population.pairing_exponent)
+        return UniformTidesPrior(source, population if population.is_joint else pairing)
     if config.eos_set.kind != "uninformed":
         return get_direct_prior(job)
-    return UniformTidesPrior(
-        get_source(job), _population(job), config.eos_set.maximum_mass, config.population.maximum_lambda
-    )
+    heaviest = config.eos_set.maximum_mass
+    return UniformTidesPrior(source, _population(job, source, heaviest), heaviest, config.population.maximum_lambda)
+
+
+def with_flow(job: Job, hypothesis: Hypothesis) -> Hypothesis:
+    """If one is asked for and can fit."""
+    direct = hypothesis.direct
+    wanted = job.config.prior.name == "flow" and direct and direct.flow_can_fit
+    return replace(hypothesis, flow=get_flow(job, direct)) if direct and wanted else hypothesis
 
 
 def flow_settings(job: Job) -> FlowSettings:
     return FlowSettings(**{item.name: getattr(job.config.flow_arch, item.name) for item in fields(FlowSettings)})
 
 
-def get_flow(job: Job, direct: DirectPrior) -> "FlowPrior":
-    """Trained once; a copy goes into the run folder. torch is imported only here, and Lightning only to train."""
-    from npexp.priors.flow import load_flow
-
+def get_flow(job: Job, direct: DirectPrior) -> FlowPrior:
+    """Trained once. torch and Lightning are imported only then."""
     settings = flow_settings(job)
+    key = storage.digest(direct.digest, asdict(settings), job.config.seed)
     logged = set()
 
     def log_epoch(epoch: int, losses: dict[str, float]) -> None:
-        if epoch not in logged:
-            logged.add(epoch)
-            job.tracker.log_metrics(epoch, losses)
+        logged.add(epoch)
+        job.tracker.log_metrics({epoch: losses})
 
-    def train() -> "FlowPrior":
+    def train() -> FlowPrior:
         from npexp.priors.training import train_flow
 
         log.info("Training a flow for %s, %s.", direct.source.name, job.config.population.name)
         return train_flow(direct, settings, job.config.seed, job.cache.checkpoints("flow", key), log_epoch)
 
-    key = [
-        asdict(direct.source),
-        asdict(direct.masses.population),
-        direct.eos_set.digest,
-        asdict(settings),
-        job.config.seed,
-    ]
     flow = job.cache.get("flow", key, train, load_flow)
-    for epoch, losses in enumerate(flow.report["curves"]):
-        log_epoch(epoch, losses)
-    flow.save(job.folder / "flow.npz")
+    job.tracker.log_metrics(
+        {epoch: losses for epoch, losses in enumerate(flow.report["curves"]) if epoch not in logged}
+    )
     return flow
 
 
-def flow_summary(flow: "FlowPrior") -> dict[str, object]:
+def flow_summary(flow: FlowPrior) -> dict[str, object]:
     divergences = flow.report["divergences"]
     return {
         "epochs": flow.report["epochs"],

@@ -6,27 +6,23 @@ from dataclasses import asdict, replace
 import numpy as np
 
 from npexp import storage
+from npexp.eos.constraints import same_data
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.waveform import Waveform
-from npexp.inference.fast import check_waveform, run_fast
+from npexp.inference.fast import check_waveform, run_fast_or_direct
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.inference.result_file import write_bilby_result
 from npexp.inference.windows import pressed_edges
-from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
-from npexp.priors.prior import Prior
-from npexp.priors.uninformed import UninformedPrior
 from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
 from npexp.report.hypothesis_draws import save_draws
 from npexp.workflow.events import copy_event_figure, data_name, get_event, get_exploration, with_settled_windows
-from npexp.workflow.hypotheses import flow_settings, flow_summary, get_flow, get_informed_prior, get_source
+from npexp.workflow.hypotheses import Hypothesis, flow_summary, get_hypothesis, shared_priors, with_flow
 from npexp.workflow.job import Job, Summary
 from npexp.workflow.provenance import versions
-
-log = logging.getLogger(__name__)
 
 _FEW_EOSS, _JUDGED_SAMPLES = 100, 200
 
@@ -34,34 +30,33 @@ _FEW_EOSS, _JUDGED_SAMPLES = 100, 200
 def run(job: Job) -> Summary:
     config = job.config
     logging.getLogger("bilby").setLevel(logging.ERROR)
+    require(not config.events, "events is for task=constrain. To infer several, sweep: npexp -m event=first,second")
     bilby_settings = _checked_sampler(job)
-    problem = _problem_without_flow(job)
-    event, direct = problem.event, problem.prior
-    shared = {name: law for name, law in asdict(config.common_priors).items() if law is not None}
-    extras: Summary = {"data_key": storage.digest(event.digest, event.luminosity_distance, shared)}
+    event, hypothesis = _checked_inputs(job)
+    event = with_settled_windows(job, event)
+    hypothesis = with_flow(job, hypothesis) if hypothesis.on(event).box else hypothesis
+    problem = hypothesis.on(event)
+    result = _cached_result(job, hypothesis, problem, bilby_settings)
 
-    if isinstance(direct, DirectPrior) and config.prior.name == "flow" and problem.box:
-        if direct.flow_can_fit:
-            flow = get_flow(job, direct)
-            problem, extras["flow"] = replace(problem, prior=flow, direct=direct), flow_summary(flow)
-        else:
-            log.info("The set's weight lies on one EOS, which no flow can fit: using the direct prior.")
-            extras["prior"] = "direct"
-
-    result = _cached_result(job, problem, bilby_settings)
-    notes = []
-    if result.diagnostics.get("poor_flow") and not bilby_settings:
-        problem, extras["prior"] = replace(problem, prior=direct, direct=None), "direct"
-        result = _cached_result(job, problem, None)
-        notes.append("The flow is a poor fit where this event lies, so the direct prior is used.")
+    extras: Summary = {"data_key": storage.digest(event.digest, event.luminosity_distance, shared_priors(job))}
+    if hypothesis.flow:
+        hypothesis.flow.save(job.folder / "flow.npz")
+        extras["flow"] = flow_summary(hypothesis.flow)
+    if hypothesis.informed and problem.box and (not hypothesis.flow or result.diagnostics.get("flow_replaced")):
+        problem, extras["prior"] = replace(problem, prior=hypothesis.informed, direct=None), "direct"
     copy_event_figure(job, event)
     if result.samples:
         label = f"{config.source.name}_{config.population.name}"
-        write_bilby_result(job.folder / "result.hdf5", result, problem, config.sampler.name, label)
+        path = job.folder / "result.hdf5"
+        write_bilby_result(path, result, problem, config.sampler.name, label, data_name(config.event))
     if result.status == "ok":
         corner_plot(job.folder / "corner.png", {"posterior": result.samples}, POSTERIOR_PARAMETERS)
     save_draws(job.folder / "draws.npz", result, problem.prior)
-    return result.summary() | extras | {"analysed": _analysed(event), "notes": notes + _notes(problem, result)}
+    return (
+        result.summary()
+        | extras
+        | {"odds": config.odds, "analysed": _analysed(event), "notes": _notes(problem, result)}
+    )
 
 
 def _checked_sampler(job: Job) -> BilbySettings | None:
@@ -76,46 +71,33 @@ def _checked_sampler(job: Job) -> BilbySettings | None:
     return settings
 
 
-def _problem_without_flow(job: Job) -> Problem:
-    """Every input is read and checked before the windows are settled, which is the first long work."""
-    config, source, population = job.config, get_source(job), job.config.population
-    require(config.prior.name in ("flow", "direct"), f"Unknown prior {config.prior.name}; choose flow or direct.")
-    config.flow_arch.check()
-
-    def problem_on(event: Event, informed: Prior | None = None) -> Problem:
-        common = CommonPriors.build(source, event.trigger_time, event.luminosity_distance, asdict(config.common_priors))
-        limits = (event.chirp_mass, population.minimum_mass_ratio, population.maximum_lambda)
-        return Problem(event, informed or UninformedPrior(source, *limits), common)
-
-    event = problem_on(get_event(job)).event
-    if config.sampler.name == "fast":
+def _checked_inputs(job: Job) -> tuple[Event, Hypothesis]:
+    """All are read and checked before the windows are settled, which is the first long work."""
+    event, name = get_event(job), data_name(job.config.event)
+    if job.config.sampler.name == "fast":
         check_waveform(event)
-    informed = get_informed_prior(job) if population.informed else None
+    hypothesis = get_hypothesis(job)
+    hypothesis.on(event)
     require(
-        not isinstance(informed, DirectPrior) or data_name(job) not in informed.eos_set.conditioned_on,
-        f"The EOS set is already conditioned on {data_name(job)}, so it cannot be this event's prior.",
+        not (hypothesis.direct and any(same_data(name, used) for used in hypothesis.direct.eos_set.conditioned_on)),
+        f"The EOS set is already conditioned on {name}, so it cannot be this event's prior.",
     )
-    return problem_on(with_settled_windows(job, event), informed)
+    return event, hypothesis
 
 
-def _cached_result(job: Job, problem: Problem, bilby_settings: BilbySettings | None) -> Result:
+def _cached_result(job: Job, hypothesis: Hypothesis, problem: Problem, bilby_settings: BilbySettings | None) -> Result:
     """So that a sweep that is started again does only what is missing."""
-    config, event, direct = job.config, problem.event, problem.direct or problem.prior
-    hypothesis = [asdict(config.source), asdict(config.population)]
-    if config.population.informed:
-        hypothesis.append(direct.eos_set.digest if isinstance(direct, DirectPrior) else asdict(config.eos_set))  # type: ignore[arg-type]
-    flow = asdict(flow_settings(job)) if problem.direct else None
-    # bilby's samplers draw differently with another number of workers.
-    sampler = [asdict(config.sampler), config.workers if bilby_settings else None]
-    key = [event.digest, problem.common.specification, hypothesis, flow, sampler, config.seed, versions()]
+    config, event = job.config, problem.event
+    # bilby's samplers draw differently with another number of workers, so they take more than one only if asked.
+    pool = config.workers or 1
+    sampler = [asdict(config.sampler), pool if bilby_settings else None]
+    key = [event.digest, problem.common.specification, hypothesis.key, sampler, config.seed, versions()]
 
     def sample() -> Result:
         if bilby_settings:
-            return run_bilby(problem, bilby_settings, config.seed, config.workers, job.cache.checkpoints("result", key))
-        explored = (
-            get_exploration(job, event, problem.prior.source, problem.common, config.seed) if problem.box else None
-        )
-        return run_fast(problem, config.sampler, config.seed, explored, config.workers)
+            return run_bilby(problem, bilby_settings, config.seed, pool, job.cache.checkpoints("result", key))
+        explored = get_exploration(job, event, hypothesis.source, problem.common, config.seed) if problem.box else None
+        return run_fast_or_direct(problem, config.sampler, config.seed, explored, job.cores)
 
     return job.cache.get("result", key, sample, Result.load)
 
@@ -128,7 +110,9 @@ def _analysed(event: Event) -> Summary:
 
 def _notes(problem: Problem, result: Result) -> list[str]:
     event, waveform = problem.event, Waveform.of(problem.event)
-    notes = list(event.notes)
+    notes = ["The flow is a poor fit where this event lies, so the direct prior is used."] * (
+        "flow_replaced" in result.diagnostics
+    ) + list(event.notes)
     if not waveform.tidal:
         notes.append(f"{event.waveform} has no tides, so the data say nothing about Λ.")
     if not waveform.precessing:
@@ -139,6 +123,10 @@ def _notes(problem: Problem, result: Result) -> list[str]:
             edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
             notes.append(f"The posterior presses on the {edge}, which is kept.")
         if isinstance(direct := problem.direct or problem.prior, DirectPrior):
+            if "radius" not in direct.eos_set.stars:
+                notes.append("The EOS set has no radii, so they come from a universal relation with Λ, good to 6.5%.")
+            if direct.source.stars == [1]:
+                notes.append("The fits for what is left outside the black hole were made for heavier ones than this.")
             size = direct.supporting_size(*(result.samples[f"mass_{i}_source"][:_JUDGED_SAMPLES] for i in (1, 2)))
             if size < min(_FEW_EOSS, direct.eos_set.effective_size / 4):
                 notes.append(

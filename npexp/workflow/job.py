@@ -1,13 +1,16 @@
 """One job: its folder, its inputs, and the record that it leaves whatever happens."""
 
+import copy
 import json
 import logging
 import math
 import time
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any
+
+from joblib import cpu_count
 
 from npexp import storage
 from npexp.errors import InputError, require
@@ -23,7 +26,7 @@ SUMMARY, CONFIG = "summary.json", "config.json"
 Summary = dict[str, Any]
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
-_BULKY = ("compositions", "bandwidth_study", "analysed", "seed")
+_BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
 
 
@@ -37,9 +40,23 @@ class Job:
     sweep_folder: Path | None = None
     input_hashes: dict[str, str] = field(default_factory=dict)
     """By absolute path."""
+    shares_machine: bool = False
+    """Whether a launcher runs other jobs beside this one."""
 
     def __post_init__(self) -> None:
         self.cache, self.tracker = Cache(self.outputs / "cache"), Tracker(self.outputs)
+        self.hashes_in_order: list[str] = []
+        """One for each time that an input was asked for."""
+
+    @property
+    def cores(self) -> int:
+        return self.config.workers or (1 if self.shares_machine else cpu_count())
+
+    def varied(self, **groups: Any) -> "Job":
+        """A part of this job, with some groups of its config replaced."""
+        part = copy.copy(self)
+        part.config = replace(self.config, **groups)
+        return part
 
     def find(self, name: str) -> Path | None:
         """A file or folder, looked for as given and then in `data_dir`. A rerun looks where the first run did."""
@@ -65,6 +82,7 @@ class Job:
             self.input_hashes[key] = _content_hash(path)
             if key in self._changed_inputs():
                 log.warning("The %s %s has changed since the run that this one repeats.", role, path)
+        self.hashes_in_order.append(self.input_hashes[key])
         return path
 
     def hash_of(self, path: Path) -> str:
@@ -83,7 +101,7 @@ class Job:
         try:
             self._start_tracking(name)
             require(self.config.seed >= 0, "seed must not be negative.")
-            require(self.config.workers >= 1, "workers must be at least 1.")
+            require(self.config.workers is None or self.config.workers >= 1, "workers must be at least 1.")
             outcome = task(self)
         except Exception as error:
             outcome["reason"] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
@@ -133,9 +151,8 @@ class Job:
         self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": summary["versions"], "folder": self.folder})
         # Medians alone keep MLflow's columns few; summary.json has the intervals.
         medians = {key: interval["median"] for key, interval in outcome.pop("parameters", {}).items()}
-        self.tracker.log_metrics(
-            0, {key: value for key, value in outcome.items() if key not in _BULKY} | {"median": medians}
-        )
+        numbers = {key: value for key, value in outcome.items() if key not in _BULKY}
+        self.tracker.log_metrics({0: numbers | {"median": medians}})
         files = [path for path in sorted(self.folder.iterdir()) if path.is_file() and path.suffix in _LOGGED]
         files = [
             path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES and not path.name.startswith(".")
@@ -154,6 +171,8 @@ def _without_nan(value: Any) -> Any:
     """JSON has no NaN or infinity."""
     if isinstance(value, dict):
         return {name: _without_nan(item) for name, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_without_nan(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -3,8 +3,9 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from npexp.inference.settings import FastSettings, SamplingPrior
+from npexp.inference.settings import CampaignSettings, FastSettings, SamplingPrior
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.sources import NEUTRON_STARS
 
 GROUPS = ("task", "source", "population", "eos_set", "event", "prior", "flow_arch", "sampler")
 
@@ -21,6 +22,8 @@ class TaskConfig:
     bandwidth: float | None = None
     bandwidth_study: bool = False
     smallest_effective_size: float = 50.0
+    selection: bool | None = None
+    snr_threshold: float = 8.0
     sweep: str | None = None
     filter: str | None = None
 
@@ -29,6 +32,7 @@ class TaskConfig:
 class SourceConfig:
     name: str = _option_name("source")
     maximum_black_hole_mass: float = 5.0
+    minimum_black_hole_mass: float | None = None
 
 
 @dataclass
@@ -39,6 +43,12 @@ class PopulationConfig:
     widths: list[float] = field(default_factory=list)
     fractions: list[float] = field(default_factory=list)
     minimum_mass: float = 1.0
+    pairing_exponent: float = 0.0
+    neutron_star_spin: Any = None
+    black_hole_spin: Any = None
+    path: str | None = None
+    mass_frame: str | None = None
+    bandwidth: float | None = None
     minimum_mass_ratio: float = 0.125
     maximum_lambda: float = 5000.0
 
@@ -162,6 +172,16 @@ class SamplerConfig(FastSettings):
 
 
 @dataclass
+class CampaignConfig(CampaignSettings):
+    size: int = 100
+    sources: list[str] = field(default_factory=list)
+    hypotheses: list[Any] = field(default_factory=list)
+    analyse: bool = True
+    worker: int = 0
+    """Only tells apart the jobs of a sweep, which share one campaign."""
+
+
+@dataclass
 class RerunConfig:
     """Set by `npexp rerun`."""
 
@@ -178,14 +198,17 @@ class Config:
     population: PopulationConfig = field(default_factory=PopulationConfig)
     eos_set: EOSSetConfig = field(default_factory=EOSSetConfig)
     event: EventConfig = field(default_factory=EventConfig)
+    events: list[Any] = field(default_factory=list)
     common_priors: CommonPriorsConfig = field(default_factory=CommonPriorsConfig)
     prior: PriorConfig = field(default_factory=PriorConfig)
     flow_arch: FlowConfig = field(default_factory=FlowConfig)
     sampler: SamplerConfig = field(default_factory=SamplerConfig)
+    campaign: CampaignConfig = field(default_factory=CampaignConfig)
+    odds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(NEUTRON_STARS, 1.0))
     waveform: str = "IMRPhenomXP_NRTidalv3"
     seed: int = 0
     data_dir: str = "data"
-    workers: int = 1
+    workers: int | None = None
     downloads: list[DownloadConfig] = field(default_factory=list)
     experiment_name: str | None = None
     rerun: RerunConfig = field(default_factory=RerunConfig)

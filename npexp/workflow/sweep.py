@@ -18,7 +18,7 @@ def finish_sweep(folder: Path, outputs: Path) -> int:
     failures = sum(summary["status"] == "failed" for summary in summaries.values())
     tracker = Tracker(outputs)
     tracker.open_sweep(folder)
-    tracker.log_metrics(0, {"jobs": len(summaries), "failed_jobs": failures})
+    tracker.log_metrics({0: {"jobs": len(summaries), "failed_jobs": failures}})
     tracker.finish(files, failed=failures > 0)
     print(f"\n{sweep_table(summaries)}\nTables and report.html are in {folder}")
     return failures

@@ -50,15 +50,20 @@ class Tracker:
                     tags=[RunTag(key, str(value)) for key, value in _flat(tags or {}).items() if value is not None],
                 )
 
-    def log_metrics(self, step: int, values: dict[str, Any]) -> None:
-        """The numbers among these values, which may be nested."""
-        if self.run_id:
+    def log_metrics(self, steps: dict[int, dict[str, Any]]) -> None:
+        """For each step, the numbers among its values, which may be nested."""
+        if self.run_id and steps:
             from mlflow.entities import Metric
 
             now = int(1000 * time.time())
-            numbers = {key: float(value) for key, value in _flat(values).items() if isinstance(value, int | float)}
+            metrics = [
+                Metric(key, float(value), now, step)
+                for step, values in steps.items()
+                for key, value in _flat(values).items()
+                if isinstance(value, int | float)
+            ]
             with self._tolerant():
-                self.store.client.log_batch(self.run_id, [Metric(*item, now, step) for item in numbers.items()])
+                self.store.client.log_batch(self.run_id, metrics)
 
     def finish(self, files: list[Path], failed: bool) -> None:
         if self.run_id:

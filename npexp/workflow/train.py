@@ -15,6 +15,7 @@ def run(job: Job) -> Summary:
     job.config.flow_arch.check()
     direct = get_direct_prior(job)
     flow = get_flow(job, direct)
+    flow.save(job.folder / "flow.npz")
     rng = np.random.default_rng(job.config.seed)
     draws = {"flow": flow.sample(_PLOTTED_DRAWS, rng), "direct sum": direct.sample(_PLOTTED_DRAWS, rng)}
     corner_plot(job.folder / "corner.png", draws, list(draws["flow"]))

@@ -1,0 +1,119 @@
+"""Each EOS's evidence from the strain itself.
+
+A run under the whole set gives posterior samples. With a sample's other parameters held, the true likelihood is a smooth
+function of the tides, so a few waveforms give it for every EOS. Each sample then splits the run's evidence between the
+EOSs in proportion to their likelihood and their density of its masses, which is exact on average.
+"""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from npexp.arrays import Array, Columns, select
+from npexp.errors import require
+from npexp.inference.components import component_properties
+from npexp.inference.constrain import EventLikelihood
+from npexp.inference.exploration import Exploration, explore
+from npexp.inference.fast import run_fast
+from npexp.inference.problem import Problem
+from npexp.inference.result import Result
+from npexp.inference.settings import FastSettings
+from npexp.inference.tidal_profiles import TidalProfiles
+from npexp.priors.direct import DirectPrior
+
+_SAMPLES = 1500
+_PAIRS_AT_ONCE = 200_000
+_TOLERANCE, _LARGEST_MISS = 0.03, 0.1
+_FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
+_SINGLE_EOS = FastSettings(target_error=0.07, effective_samples=300, max_calls=60_000)
+
+
+def eos_likelihoods(
+    problem: Problem,
+    settings: FastSettings | None = None,
+    seed: int = 0,
+    exploration: Exploration | None = None,
+    workers: int = 1,
+) -> EventLikelihood:
+    """Bayes factors against noise, under the problem's `DirectPrior` cut down to each of its EOSs.
+
+    In a set of up to 64, an EOS that the samples barely reach gets a run of its own.
+    """
+    direct = problem.prior
+    assert isinstance(direct, DirectPrior)
+    require(direct.source.stars, "Two black holes say nothing about an EOS: choose a source with a neutron star.")
+    if problem.box:
+        exploration = exploration or explore(problem.event, direct.source, problem.common, seed, workers)
+    result = run_fast(problem, settings, seed, exploration, workers)
+    if result.ln_bayes_factor is None or result.ln_bayes_factor_error is None:
+        return EventLikelihood(
+            np.full(len(direct.eos_set), -np.inf), {"status": result.status, "reason": result.reason}
+        )
+
+    rng = np.random.default_rng([seed, *b"eos likelihood"])
+    with threadpool_limits(1):
+        profiles = TidalProfiles(problem, direct, select(result.samples, slice(_SAMPLES)), rng, workers)
+        while True:
+            split = _split(direct, profiles, rng)
+            miss = profiles.miss(split.binaries)
+            typical = float(np.sqrt(np.mean(miss**2)))
+            if typical <= _TOLERANCE or not profiles.refine():
+                break
+    outcome = result.summary() | {"tidal_interpolation_error": typical}
+    del outcome["parameters"]
+    if not typical <= _LARGEST_MISS:
+        reason = f"The likelihood varies too sharply with the tides: between its nodes it is {typical:.2g} off in ln L."
+        return EventLikelihood(np.full(len(direct.eos_set), -np.inf), {"status": "unconverged", "reason": reason})
+    with np.errstate(divide="ignore"):
+        ln_share = np.log(split.mean)
+    own_error = split.relative_scatter * np.sqrt(1 / len(profiles) + 1 / (result.effective_sample_size or 1))
+    ln_likelihood = result.ln_bayes_factor + ln_share
+    error = np.hypot(own_error, np.hypot(result.ln_bayes_factor_error, miss.mean()))
+    unresolved = ~((own_error <= _RESOLVED_ERROR) & (ln_share >= -_RESOLVED_DEPTH)) & (direct.eos_set.weight > 0)
+    error[unresolved & ~(ln_share >= -_RESOLVED_DEPTH)] = np.nan
+    for eos in np.flatnonzero(unresolved) if len(direct.eos_set) <= _FEW_EOSS else ():
+        alone = _run_alone(problem, direct, eos, seed, exploration, workers)
+        if alone.status != "unconverged":
+            ln_likelihood[eos], error[eos] = alone.ln_bayes_factor or -np.inf, alone.ln_bayes_factor_error or 0.0
+    return EventLikelihood(ln_likelihood, outcome, error, split.binaries)
+
+
+def _run_alone(
+    problem: Problem, direct: DirectPrior, eos: int, seed: int, exploration: Exploration | None, workers: int
+) -> Result:
+    prior = DirectPrior(direct.source, direct.masses.population, direct.eos_set.subset(np.array([eos])))
+    return run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers)
+
+
+@dataclass(frozen=True)
+class _Split:
+    mean: Array
+    """Each EOS's evidence over the set's."""
+    relative_scatter: Array
+    binaries: Columns
+    """For each sample, a posterior draw of the EOS, with its stars."""
+
+
+def _split(direct: DirectPrior, profiles: TidalProfiles, rng: np.random.Generator) -> _Split:
+    eos_set, count, samples = direct.eos_set, len(profiles), profiles.samples
+    masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
+    sums, drawn, choices = np.zeros((2, len(eos_set))), np.zeros(count, int), np.zeros((count, 2))
+    step = max(_PAIRS_AT_ONCE // len(eos_set), 1)
+    for rows in np.split(np.arange(count), np.arange(step, count, step)):
+        sample, eos = (index.ravel() for index in np.meshgrid(rows, np.arange(len(eos_set)), indexing="ij"))
+        choice = rng.random((len(eos), 2)) if eos_set.has_several_branches.any() else np.zeros((len(eos), 2))
+        tides = direct.tides_on(eos, *masses[sample].T, choice.T)  # type: ignore[call-arg]
+        low, high = direct.masses.m_tov_range(*masses[rows].T[..., None])
+        allowed = (low <= eos_set.m_tov) & (eos_set.m_tov < high)
+        ratio = np.nan_to_num(np.exp(profiles.ln_ratio(sample, tides))).reshape(len(rows), -1) * allowed / direct.held
+        cumulative = np.cumsum(ratio * eos_set.weight, axis=1)
+        ratio /= cumulative[:, -1:]
+        sums += ratio.sum(axis=0), np.square(ratio).sum(axis=0)
+        drawn[rows] = (cumulative < rng.random((len(rows), 1)) * cumulative[:, -1:]).sum(axis=1)
+        choices[rows] = choice.reshape(len(rows), -1, 2)[np.arange(len(rows)), drawn[rows]]
+    mean, square = sums / count
+    with np.errstate(invalid="ignore", divide="ignore"):
+        scatter = np.sqrt(np.maximum(square / mean**2 - 1, 0))
+    binaries = component_properties(eos_set, drawn, masses, choices, direct.source.name, samples)
+    return _Split(mean, scatter, binaries | {"eos_index": drawn})

@@ -1,0 +1,96 @@
+"""What merged in each event of a sweep, and its posterior averaged over the hypotheses."""
+
+import json
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from npexp.inference.odds import CLASSES, Classification, classify
+from npexp.report.hypothesis_draws import load_draws
+from npexp.report.tables import INTERVAL, Summaries, is_ranked
+from npexp.weights import credible_interval, resample
+
+_AVERAGED_SAMPLES = 3000
+
+
+@dataclass(frozen=True)
+class ClassifiedEvent:
+    name: str
+    runs: dict[Path, dict[str, Any]]
+    verdict: Classification
+
+    @property
+    def labels(self) -> dict[str, str]:
+        return {"event": self.name, "jobs": " ".join(folder.name for folder in self.runs)}
+
+    @property
+    def matter_outside_probability(self) -> float | None:
+        chances = [run.get("matter_outside_probability") for run in self.runs.values()]
+        pairs = [(share, chance) for share, chance in zip(self.verdict.hypotheses, chances, strict=False) if share]
+        return (
+            sum(share * chance for share, chance in pairs) if pairs and all(c is not None for _, c in pairs) else None
+        )  # type: ignore[operator]
+
+    def averaged_samples(self) -> pd.DataFrame:
+        """Equal-weight. A parameter that a sample's hypothesis lacks, as a black hole's radius, is NaN."""
+        if self.verdict.reason:
+            return pd.DataFrame()
+        picked = resample(np.array(self.verdict.hypotheses), _AVERAGED_SAMPLES, np.random.default_rng(0))
+        parts = []
+        for (folder, run), count in zip(self.runs.items(), np.bincount(picked, minlength=len(self.runs)), strict=True):
+            if count:
+                samples = load_draws(folder / "draws.npz")["posterior"]
+                names = {"event": self.name, "job": folder.name, "source": run["source"]}
+                parts.append(pd.DataFrame(names | {name: np.resize(values, count) for name, values in samples.items()}))
+        return pd.concat(parts, ignore_index=True)
+
+
+def classified_events(summaries: Summaries) -> list[ClassifiedEvent]:
+    """One for each set of data and odds. A failed job has no record of those, so it counts for all of its event's."""
+    runs = {folder: run for folder, run in summaries.items() if run["task"] == "infer" and is_ranked(run)}
+    groups: dict[tuple[str, str, str], dict[Path, dict[str, Any]]] = defaultdict(dict)
+    for folder, run in runs.items():
+        if run["status"] != "failed":
+            groups[run["event"], run["data_key"], json.dumps(run.get("odds", {}))][folder] = run
+    events = []
+    for (name, _, odds), own in groups.items():
+        own |= {folder: run for folder, run in runs.items() if run["status"] == "failed" and run["event"] == name}
+        events.append(ClassifiedEvent(name, own, classify(list(own.values()), json.loads(odds))))
+    return events
+
+
+def source_probabilities(events: list[ClassifiedEvent]) -> pd.DataFrame:
+    """A class that no job stands for is left empty."""
+    rows = [
+        {
+            **event.labels,
+            **{f"p_{name}": pair[0] for name, pair in event.verdict.classes.items()},
+            **{f"p_{name}_error": pair[1] for name, pair in event.verdict.classes.items()},
+            "p_light_bh": event.verdict.sources.get("light_bh"),
+            "p_matter_outside": event.matter_outside_probability,
+            "reason": event.verdict.reason,
+        }
+        for event in events
+    ]
+    measured = [f"p_{name}{part}" for name in CLASSES for part in ("", "_error")]
+    return pd.DataFrame(rows, columns=["event", *measured, "p_light_bh", "p_matter_outside", "reason", "jobs"])
+
+
+def averaged_intervals(events: list[ClassifiedEvent], samples: list[pd.DataFrame]) -> pd.DataFrame:
+    """Each is over the samples that have the parameter, and `share` says how many do."""
+    rows = [
+        {
+            **event.labels,
+            "parameter": name,
+            "share": values.notna().mean(),
+            **credible_interval(values.dropna().to_numpy()),
+        }
+        for event, own in zip(events, samples, strict=True)
+        for name, values in own.select_dtypes(float).items()
+        if name != "log_likelihood" and values.notna().any()
+    ]
+    return pd.DataFrame(rows, columns=["event", "parameter", *INTERVAL, "share", "jobs"])

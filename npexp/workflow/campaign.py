@@ -1,0 +1,166 @@
+"""`task=campaign`: many simulated events, each analysed under one or more hypotheses."""
+
+import json
+import logging
+from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from joblib import Parallel, delayed
+
+from npexp import storage
+from npexp.errors import InputError, require
+from npexp.gw.event import Event
+from npexp.gw.simulation import INJECTION_PARAMETERS
+from npexp.inference.coverage import credible_levels
+from npexp.inference.exploration import Exploration, explore
+from npexp.inference.fast import check_waveform, run_fast_or_direct
+from npexp.inference.injections import Campaign, Injection, Origin
+from npexp.inference.settings import CampaignSettings, FastSettings
+from npexp.progress import hidden_bars, progress_bar
+from npexp.report.campaign import report_campaign
+from npexp.workflow.cache import Cache
+from npexp.workflow.entries import typed
+from npexp.workflow.events import segment_settings
+from npexp.workflow.hypotheses import Hypothesis, get_hypothesis, with_flow
+from npexp.workflow.job import Job, Summary
+from npexp.workflow.provenance import versions
+
+FILE_KIND = "campaign record"
+LARGEST_SIZE = 100_000
+
+
+def run(job: Job) -> Summary:
+    config = job.config
+    require(1 <= config.campaign.size <= LARGEST_SIZE, f"campaign.size must lie between 1 and {LARGEST_SIZE:,}.")
+    require(config.sampler.name == "fast", "A campaign needs sampler=fast.")
+    config.sampler.check()
+    sources = config.campaign.sources or [config.source.name]
+    require(len(set(sources)) == len(sources), "campaign.sources names a source twice.")
+    drawn_from = [job.varied(source=replace(config.source, name=name)) for name in sources]
+    origins = [get_hypothesis(own) for own in drawn_from]
+    campaign = _campaign(job, origins)
+    under = [job.varied(**typed(groups)) for groups in config.campaign.hypotheses] or drawn_from
+    hypotheses = [get_hypothesis(own) for own in under] if config.campaign.hypotheses else origins
+    if not config.campaign.analyse:
+        under, hypotheses = [], []
+    hypotheses = [with_flow(own, hypothesis) for own, hypothesis in zip(under, hypotheses, strict=True)]
+
+    settings = [asdict(campaign.settings), asdict(campaign.segment), config.waveform, config.seed, versions()]
+    key = storage.digest(
+        [(origin.key, own.odds) for origin, own in zip(origins, campaign.origins, strict=True)], settings
+    )
+    work = _Work(campaign, hypotheses, config.sampler, job.cache, key)
+    numbers = range(config.campaign.size)
+    # Jobs that run the same campaign share it: each takes the events that no other has, then waits for the rest.
+    with progress_bar("Campaign", "events", len(numbers)) as bar:
+        parallel = Parallel(job.cores, return_as="generator_unordered", max_nbytes=None, batch_size=1)
+        for _ in parallel(delayed(work.if_unclaimed)(number) for number in numbers):
+            bar.update()
+    events = [work.event(number) for number in numbers]
+
+    entries = [_event_entry(campaign, event, origins) for event in events]
+    storage.write_text(job.folder / "events.json", json.dumps(entries, indent=1))
+    for event in events:
+        origin = origins[event["injection"]["origin"]]
+        event |= {"source": origin.source.name, "own": _closest(origin, hypotheses)}
+    found = report_campaign(job.folder, events, config.odds)
+    return {"status": "ok", "source": " ".join(sources), "luminosity_distance": campaign.luminosity_distance, **found}
+
+
+def _campaign(job: Job, origins: list[Hypothesis]) -> Campaign:
+    config = job.config
+    require(config.population.informed, "A campaign draws from an informed population, not from population=uninformed.")
+    segment = segment_settings(config.event)
+    campaign = Campaign(
+        [Origin(own.informed, config.odds[own.source.name], own.overrides) for own in origins if own.informed],
+        CampaignSettings(**{item.name: getattr(config.campaign, item.name) for item in fields(CampaignSettings)}),
+        replace(segment, lowest_frequency=config.event.minimum_frequency or segment.lowest_frequency),
+        config.seed,
+        config.waveform,
+    )
+    check_waveform(campaign.silence)
+    return campaign
+
+
+def _closest(origin: Hypothesis, hypotheses: list[Hypothesis]) -> int | None:
+    """The analysis whose coverage is tested: under the event's own hypothesis, or else the first with its source."""
+    same_source = [i for i, other in enumerate(hypotheses) if other.source.name == origin.source.name]
+    return next((i for i in same_source if hypotheses[i].key[:2] == origin.key[:2]), next(iter(same_source), None))
+
+
+def _event_entry(campaign: Campaign, event: dict[str, Any], origins: list[Hypothesis]) -> dict[str, Any]:
+    """As an entry of `events`, which makes the same data."""
+    injection = Injection(**event["injection"])
+    return {
+        "name": event["name"],
+        "source": asdict(origins[injection.origin].source),
+        "trigger_time": campaign.silence.trigger_time,
+        **asdict(campaign.segment_of(injection.chirp_mass)),
+        "chirp_mass": injection.chirp_mass,
+        "luminosity_distance": campaign.luminosity_distance,
+        "detectors": {name: {"noise_curve": campaign.noise_curves[name]} for name in injection.detectors},
+        "noise_seed": injection.noise_seed,
+        "injection": {name: injection.truth[name] for name in INJECTION_PARAMETERS},
+    }
+
+
+class _Record(dict[str, Any]):
+    def save(self, path: Path) -> None:
+        storage.save(path, FILE_KIND, self, {})
+
+    @classmethod
+    def load(cls, path: Path) -> "_Record":
+        return cls(storage.load(path, FILE_KIND)[0])
+
+
+@dataclass(frozen=True)
+class _Work:
+    """Only small records are kept, so neither memory nor the cache grows with the events' data."""
+
+    campaign: Campaign
+    hypotheses: list[Hypothesis]
+    settings: FastSettings
+    cache: Cache
+    key: str
+
+    def if_unclaimed(self, number: int) -> None:
+        with self.cache.claim("campaign", [self.key, number, "claim"]) as free:
+            if free:
+                self.event(number)
+
+    def event(self, number: int) -> dict[str, Any]:
+        logging.getLogger("bilby").setLevel(logging.ERROR)
+        name, seed = f"injection_{number:03d}", self.campaign.seed * LARGEST_SIZE + number
+        drawn = self.cache.get(
+            "campaign", [self.key, number], lambda: _Record(asdict(self.campaign.injection(number))), _Record.load
+        )
+        injection, explorations = Injection(**drawn), dict[str, Exploration]()
+
+        @cache
+        def data() -> Event:
+            return self.campaign.event(injection, name)
+
+        def analyse(hypothesis: Hypothesis) -> _Record:
+            problem, explored = hypothesis.on(data()), None
+            if problem.box:
+                key = storage.digest(hypothesis.source.name, problem.common.specification)
+                explored = explorations.get(key) or explore(problem.event, hypothesis.source, problem.common, seed)
+                explorations[key] = explored
+            result = run_fast_or_direct(problem, self.settings, seed, explored, workers=1)
+            summary = {key: value for key, value in result.summary().items() if key != "parameters"}
+            return _Record(summary, levels=credible_levels(result.samples, injection.truth))
+
+        analyses = []
+        for hypothesis in self.hypotheses:
+            key = [self.key, number, hypothesis.key, asdict(self.settings)]  # type: ignore[call-overload]
+            try:
+                with hidden_bars():
+                    outcome = self.cache.get("campaign", key, lambda own=hypothesis: analyse(own), _Record.load)  # type: ignore[misc]
+            except (InputError, OSError):
+                raise
+            except Exception as error:  # one event's fault must neither end the campaign nor vanish from it
+                outcome = _Record(status="failed", reason=f"{type(error).__name__}: {error}", levels={})
+            analyses.append(hypothesis.names | outcome)
+        return {"name": name, "injection": drawn, "analyses": analyses}

@@ -1,0 +1,66 @@
+"""Lists in the config whose entries pick options of a group: `events` and `campaign.hypotheses`.
+
+An entry is an option's name, or a mapping of its keys in which `from` may name an option to start from. Entries are
+written out in full before a job starts, so that its recorded config stands alone.
+"""
+
+from pathlib import Path
+from typing import Any
+
+import hydra
+import yaml
+from omegaconf import OmegaConf
+
+from npexp.errors import require
+from npexp.workflow.schema import Config, EOSSetConfig, EventConfig, PopulationConfig, SourceConfig
+
+_SCHEMAS = {"event": EventConfig, "source": SourceConfig, "population": PopulationConfig, "eos_set": EOSSetConfig}
+_HYPOTHESIS = ("source", "population", "eos_set")
+MOST_ENTRIES = 2000
+
+
+def write_out(config: Config) -> None:
+    events = [entry for given in config.events for entry in _listed(given, config)]
+    require(len(events) <= MOST_ENTRIES, f"events lists more than the limit of {MOST_ENTRIES:,}.")
+    config.events = []
+    for number, given in enumerate(events, 1):
+        keys = _as_mapping(given)
+        source = {"source": _full("source", keys.pop("source"), config)} if "source" in keys else {}
+        config.events.append(_full("event", keys, config, f"event {number}") | source)
+    for number, given in enumerate(config.campaign.hypotheses):
+        require(
+            isinstance(given, dict) and set(given) <= set(_HYPOTHESIS),
+            f"Each of campaign.hypotheses is a mapping with some of {', '.join(_HYPOTHESIS)}, not {given}.",
+        )
+        config.campaign.hypotheses[number] = {group: _full(group, entry, config) for group, entry in given.items()}
+
+
+def typed(groups: dict[str, Any]) -> dict[str, Any]:
+    """Written-out entries, by group, as their dataclasses."""
+    return {group: OmegaConf.to_object(OmegaConf.merge(_SCHEMAS[group], keys)) for group, keys in groups.items()}
+
+
+def _listed(given: Any, config: Config) -> list[Any]:
+    """A YAML or JSON file holds one entry or a list of them."""
+    if not isinstance(given, str) or Path(given).suffix.lower() not in (".yaml", ".yml", ".json"):
+        return [given]
+    path = next((place for place in (Path(given), Path(config.data_dir) / given) if place.is_file()), None)
+    require(path, f"The file of events {given} does not exist.")
+    contents = yaml.safe_load(Path(str(path)).read_bytes())
+    return contents if isinstance(contents, list) else [{"name": Path(given).stem} | _as_mapping(contents)]
+
+
+def _as_mapping(given: Any) -> dict[str, Any]:
+    require(isinstance(given, str | dict), f"An entry is an option's name or a mapping, not {given}.")
+    return {"from": given} if isinstance(given, str) else dict(given)
+
+
+def _full(group: str, given: Any, config: Config, name: str = "custom") -> dict[str, Any]:
+    keys = _as_mapping(given)
+    option = keys.pop("from", None)
+    start = hydra.compose(f"{group}/{option}")[group] if option else {}
+    merged = OmegaConf.merge(_SCHEMAS[group], {"name": option or name}, start, keys)
+    root: Any = OmegaConf.to_container(
+        OmegaConf.create({"data_dir": config.data_dir, group: merged}), resolve=True, throw_on_missing=True
+    )
+    return dict(root[group])
