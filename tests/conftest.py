@@ -2,7 +2,7 @@ import os
 from pathlib import Path
 
 # Two test processes share two cores.
-os.environ |= {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+os.environ |= {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
 
 import pytest
 from cases import missing, small_event, toy_set

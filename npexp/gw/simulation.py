@@ -38,7 +38,7 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
 def optimal_snr(event: Event, binaries: Columns) -> Array:
     """[binary, detector], to about a per cent, in the event's noise and band."""
     frequencies = event.segment.frequencies
-    starts = np.unique(np.searchsorted(frequencies, np.geomspace(*frequencies[[0, -1]], _SNR_POINTS, endpoint=False)))
+    starts = np.unique(np.searchsorted(frequencies, np.geomspace(frequencies[0], frequencies[-1], _SNR_POINTS)[:-1]))
     centres = frequencies[(starts + np.r_[starts[1:], len(frequencies)]) // 2]
     weight = 4 / event.segment.duration * np.add.reduceat(1 / event.psd, starts, axis=1)
     tensors = [lal.cached_detector_by_prefix[name].response for name in event.detectors]

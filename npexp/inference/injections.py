@@ -73,9 +73,11 @@ class Campaign:
         self.noise_curves = settings.noise_curves or NETWORKS[settings.network]
         check_detectors(tuple(self.noise_curves))
         heaviest = max(chirp_mass_of(*(high for _, high in origin.prior.bounds)) for origin in origins)
-        self.luminosity_distance = given = tuple(settings.luminosity_distance) or (1.0, 2.0)
+        near, far = settings.luminosity_distance or (1.0, 2.0)
+        self.luminosity_distance = (near, far)
         self.silence = self._noise((heaviest, 1.01 * heaviest), tuple(self.noise_curves), None)
-        self.luminosity_distance = given if settings.luminosity_distance else distance_range(self.silence)
+        if not settings.luminosity_distance:
+            self.luminosity_distance = distance_range(self.silence)
         self._common = [
             CommonPriors.build(origin.prior.source, TRIGGER_TIME, self.luminosity_distance, origin.common_overrides)
             for origin in origins

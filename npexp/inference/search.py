@@ -17,7 +17,7 @@ _LOWEST_MASS_RATIO, _LARGEST_SPIN = 0.2, 0.7
 
 
 def search_snr(event: Event, half_width: float) -> float:
-    """The largest coincident network SNR within `half_width` seconds of the trigger.
+    """The largest coincident SNR of the two best detectors within `half_width` seconds of the trigger; 6 in noise.
 
     A fixed bank of aligned-spin templates covers the chirp-mass window, and its best members are then refined by
     differential evolution. No template precesses or has tides.
@@ -26,21 +26,24 @@ def search_snr(event: Event, half_width: float) -> float:
     unit = qmc.Sobol(3, rng=rng).random(_BANK)
     reach = half_width + COARSE.largest_lag
     heterodyne = Heterodyne.around(event, _templates(event, unit[:_HETERODYNE_DRAWS]), (-reach, reach), COARSE)
-    sites = np.array([lal.cached_detector_by_prefix[name].location for name in event.detectors])
-    travel = np.linalg.norm(sites - sites[0], axis=1) / lal.C_SI / heterodyne.time_step
+    best = np.argsort(-event.sensitivity.sum(axis=1), kind="stable")[:2]
+    sites = np.array([lal.cached_detector_by_prefix[event.detectors[i]].location for i in best])
+    travel = np.ceil(np.linalg.norm(sites - sites[0], axis=1) / lal.C_SI / heterodyne.time_step).astype(int)
 
     def squared_snr(unit: Array) -> Array:
         series, norms, _ = heterodyne.inner_products(_templates(event, unit))
-        power = np.nan_to_num(np.abs(series[:, 0]) ** 2 / norms[:, 0, :, None])
-        coincident = [maximum_filter1d(power[:, i], 2 * int(steps) + 1) for i, steps in enumerate(np.ceil(travel))]
+        spline = series[:, 0, best]  # the coefficients of a cubic B-spline
+        overlap = (spline[..., :-2] + 4 * spline[..., 1:-1] + spline[..., 2:]) / 6
+        power = np.nan_to_num(np.abs(overlap) ** 2 / norms[:, 0, best, None])
+        coincident = [maximum_filter1d(power[:, i], 2 * steps + 1) for i, steps in enumerate(travel)]
         return np.sum(coincident, axis=0).max(axis=1)
 
     found = squared_snr(unit)
     for _ in range(_ROUNDS):
-        best = np.argsort(found)[-_KEPT:]
-        start, ahead, behind = unit[best][rng.integers(_KEPT, size=(3, _PER_ROUND))]
+        kept = np.argsort(found)[-_KEPT:]
+        start, ahead, behind = unit[kept][rng.integers(_KEPT, size=(3, _PER_ROUND))]
         trials = np.clip(start + rng.random((_PER_ROUND, 1)) * (ahead - behind), 0, 1)
-        unit, found = np.vstack([unit[best], trials]), np.r_[found[best], squared_snr(trials)]
+        unit, found = np.vstack([unit[kept], trials]), np.r_[found[kept], squared_snr(trials)]
     return float(np.sqrt(found.max()))
 
 

@@ -33,7 +33,7 @@ class CampaignSettings:
     """By detector, in place of a named network."""
     duty_cycle: float = 0.8
     """The chance that a detector observes, given that two do."""
-    snr_threshold: float = 9.0
+    snr_threshold: float = 8.0
     luminosity_distance: list[float] = field(default_factory=list)
     """By default, to beyond where the heaviest binary can be detected."""
     chirp_mass_jitter: float = 0.01

@@ -39,12 +39,15 @@ class MassTable:
 
         def smoothed(factor: float) -> tuple[float, Array]:
             kernels = [_kernel(max(factor * width, 1.0)) for width in spread]
-            density = kernels[0] @ counts if len(kernels) == 1 else kernels[0] @ counts @ kernels[1]
             own = weight * np.prod([np.diag(kernel)[at] for kernel, at in zip(kernels, cells.T, strict=True)], axis=0)
+            density = kernels[0] @ counts
+            if len(kernels) == 2:
+                density = density @ kernels[1]
+                density = density + density.T
+                own += weight * kernels[0][tuple(cells.T)] * kernels[1][tuple(cells.T)]
             return weight @ np.log(np.maximum(density[tuple(cells.T)] - own, _OUTLIER_DENSITY / counts.size)), density
 
-        density = max(map(smoothed, [bandwidth] if bandwidth else _BANDWIDTHS), key=lambda pair: pair[0])[1]
-        return cls(limits, density + density.T)
+        return cls(limits, max(map(smoothed, [bandwidth] if bandwidth else _BANDWIDTHS), key=lambda pair: pair[0])[1])
 
     def ln_density(self, *masses: Array) -> Array:
         """Not normalised."""

@@ -85,7 +85,7 @@ def _plot_pp(path: Path, levels: Columns, combined: float, each: dict[str, float
         band = np.nan_to_num(stats.binom.interval(share, count, grid)) / count
         axes.fill_between(grid, *band, color="0.3", alpha=0.1, linewidth=0)
     for number, (name, values) in enumerate(levels.items()):
-        style = {
+        style: dict[str, Any] = {
             "color": colormaps["tab10"](number % 10),
             "linestyle": ("-", "--", ":")[number // 10],
             "linewidth": 1.1,

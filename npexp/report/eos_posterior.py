@@ -43,7 +43,7 @@ def ranking(posterior: EOSPosterior, error: Array) -> dict[str, Any]:
     names, values = posterior.prior.labels.get("name"), posterior.ln_likelihood
     if names is None or len(names) > _MOST_RANKED or not posterior.weight.any():
         return {}
-    rows = []
+    rows: list[dict[str, Any]] = []
     for eos in np.argsort(-values, kind="stable"):
         measured, below = np.isfinite(values[eos] + error[eos]), (values[eos] - values.max()) / np.log(10)
         numbers = {"ln_bayes_factor": values[eos], "error": error[eos], "log10_bayes_factor": below}

@@ -29,11 +29,10 @@ class ClassifiedEvent:
 
     @property
     def matter_outside_probability(self) -> float | None:
-        chances = [run.get("matter_outside_probability") for run in self.runs.values()]
-        pairs = [(share, chance) for share, chance in zip(self.verdict.hypotheses, chances, strict=False) if share]
-        return (
-            sum(share * chance for share, chance in pairs) if pairs and all(c is not None for _, c in pairs) else None
-        )  # type: ignore[operator]
+        pairs = zip(self.verdict.hypotheses, self.runs.values(), strict=False)
+        terms: list[Any] = [(share, run.get("matter_outside_probability")) for share, run in pairs if share]
+        known = terms and all(chance is not None for _, chance in terms)
+        return sum(share * chance for share, chance in terms) if known else None
 
     def averaged_samples(self) -> pd.DataFrame:
         """Equal-weight. A parameter that a sample's hypothesis lacks, as a black hole's radius, is NaN."""

@@ -154,7 +154,7 @@ class _Work:
 
         analyses = []
         for hypothesis in self.hypotheses:
-            key = [self.key, number, hypothesis.key, asdict(self.settings)]  # type: ignore[call-overload]
+            key = [self.key, number, hypothesis.key, asdict(self.settings)]
             try:
                 with hidden_bars():
                     outcome = self.cache.get("campaign", key, lambda own=hypothesis: analyse(own), _Record.load)  # type: ignore[misc]

@@ -4,17 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import torch
 from cases import toy_set
 
 from npexp.eos.eos_set import EOSSet
 from npexp.eos.files import read_eos_set
 from npexp.errors import InputError
+from npexp.inference.population_samples import PopulationSamples
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import PARAMETERS, load_flow
 from npexp.priors.flow_settings import PAPER, FlowSettings
+from npexp.priors.networks import TrainedNetwork, build_network
 from npexp.priors.populations import GAUSSIAN, UNIFORM
 from npexp.priors.sources import Source
 from npexp.priors.training import train_flow
+from npexp.priors.triangular import TriangularFlow
 
 pytestmark = pytest.mark.xdist_group("flows")
 SHORT_PAPER = replace(
@@ -95,6 +99,29 @@ def test_compact_flows_learn_the_tides_given_the_masses(flows, direct):
     ours, truth = (prior["bns"].tides(*masses, latent) for prior in (flows, direct))
     for name in ("lambda_1", "lambda_2"):
         np.testing.assert_allclose(*(np.quantile(tides[name], [0.1, 0.5, 0.9]) for tides in (ours, truth)), rtol=0.06)
+
+
+def test_a_light_black_hole_with_a_table_of_masses_trains_and_is_stored(tmp_path):
+    stars = np.random.default_rng(0).uniform(1.2, 1.9, (500, 1))
+    population = PopulationSamples(stars, np.ones(500), "test").population(Source("light_bh"), 2.5)
+    train_flow(DirectPrior(Source("light_bh"), population, toy_set()), FlowSettings(draws=10_000)).save(
+        tmp_path / "f.npz"
+    )
+    flow = load_flow(tmp_path / "f.npz")
+    draws = flow.sample(1000, np.random.default_rng(0))
+    assert flow.masses.population.digest == population.digest and np.isfinite(flow.ln_prob(draws)).all()
+    assert (draws["lambda_2"] == 0).all() and (draws["lambda_1"] > 0).all()
+
+
+@pytest.mark.parametrize("settings", [FlowSettings(), FlowSettings(transforms=2, blocks=3, bins=5, hidden_units=7)])
+def test_the_compact_flow_without_torch_is_nflows(settings):
+    torch.manual_seed(0)
+    state = {
+        name: torch.randn_like(values).numpy() / 4 for name, values in build_network(2, settings).state_dict().items()
+    }
+    tides, masses = np.random.default_rng(0).normal(size=(2, 500, 2)) * [[[3]], [[1]]]
+    ours = TriangularFlow(state, 2, settings).ln_density(tides, masses)
+    np.testing.assert_allclose(ours, TrainedNetwork(state, 2, settings).ln_density(tides, masses), rtol=1e-6)
 
 
 def test_training_stops_early_keeps_a_checkpoint_and_repeats(direct, tmp_path):

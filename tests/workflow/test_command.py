@@ -118,6 +118,23 @@ class TestSweep:
         assert all(path.read_bytes() == contents for path, contents in before.items())
 
 
+def test_what_merged_and_the_averaged_posterior(folder):
+    np.savetxt(folder / "masses.txt", np.random.default_rng(0).normal(1.35, 0.07, 400))
+    population = ["population=file", "population.path=masses.txt", "population.black_hole_spin=[0,0.05]"]
+    sweep = ["source=bns,nsbh,light_bh,bbh", "odds.bbh=20", "+odds.file=2", "prior=direct", "hydra.sweep.dir=sweep"]
+    done = npexp(folder, "-m", *QUICK, *TOY, *population, *sweep)
+    runs = [summary(folder / f"sweep/{number}") for number in range(4)]
+    assert [run["status"] for run in runs] == ["ok", "no_support", "ok", "ok"]
+    terms = np.exp([run["ln_bayes_factor"] or -np.inf for run in runs]) * [1, 1, 1, 20]
+    bns, _, light, bbh = terms / terms.sum()
+    found = pd.read_csv(folder / "sweep/source_probabilities.csv").iloc[0]
+    assert [found.p_bns, found.p_nsbh, found.p_bbh, found.p_neutron_star] == pytest.approx([bns, light, bbh, 1 - bbh])
+    assert f"P(BNS) = {bns:.3f}" in done.stdout and f"{bns:.3f}" in (folder / "sweep/report.html").read_text()
+    samples = pd.read_csv(folder / "sweep/averaged_posterior.csv")
+    assert [(samples.lambda_2 > 0).mean(), samples.radius_1.isna().mean()] == pytest.approx([bns, bbh], abs=1e-3)
+    assert runs[2]["parameters"]["lambda_2"]["q95"] == 0 < runs[2]["parameters"]["remnant_mass"]["median"]
+
+
 def test_training_alone_and_a_changed_file_under_the_same_name(folder):
     m_tov = []
     for seed in (1, 2):
@@ -148,6 +165,10 @@ def test_one_eos_runs_with_the_direct_prior(folder):
         (["sampler.target_eror=0.1"], "target_eror"),
         (["+sampler.target_eror=0.1"], "target_eror"),
         (["seed=first"], "first"),
+        (["-m", "source=bns,nsbh", "odds.bns=-1"], "not negative"),
+        (["-m", "source=bns,nsbh", "+odds.gausian=2"], "odds.gausian names no"),
+        (["population=file"], "population.path"),
+        (["task=constrain", "events=[gw170817,kilonova]"], "event/kilonova"),
         (["-m", "source=bns,kilonova"], "source/kilonova"),
         (["-cd", "mine", "event=typo"], "trigger_tim"),
         (["-cd", "clash"], "would be hidden"),

@@ -1,5 +1,6 @@
 """Real strain through the command, with default settings, against an independent calculation."""
 
+import numpy as np
 import pandas as pd
 import pytest
 from cases import npexp, summary
@@ -39,6 +40,23 @@ def test_reference_values(shared, tmp_path_factory, name):
     # GW170817 as an NSBH barely reaches the event. It still finds the signal, far above the noise evidence.
     for run in runs.values():
         assert 300 < run["ln_bayes_factor"] < rows.ln_bayes_factor.min() - 10
+
+
+@pytest.mark.xdist_group("reference")
+def test_eos_weights_from_the_strain(shared, tmp_path_factory):
+    folder, rows = tmp_path_factory.getbasetemp(), pd.read_csv(shared / "reference/values.csv")
+    common = ["-cd", shared / "reference/conf", f"data_dir={shared / 'data'}", "task=constrain", "event=ref_gw170817"]
+    npexp(folder, "-m", *common, "eos_set=dietrich2020,tabulated", "hydra.sweep.dir=weights")
+    truth = rows.query("event == 'ref_gw170817' and population == 'uniform'").iloc[0]
+    table, run = pd.read_csv(folder / "weights/0/eos_weights.csv"), summary(folder / "weights/0")
+    mean = np.log(table.prior_weight @ np.exp(table.ln_likelihood))
+    assert mean == pytest.approx(truth.ln_bayes_factor, abs=4 * np.hypot(run["ln_bayes_factor_error"], 0.015))
+    for key in ("q05", "median", "q95"):
+        width = truth.lambda_tilde_q95 - truth.lambda_tilde_q05
+        assert run["parameters"]["lambda_tilde"][key] == pytest.approx(truth[f"lambda_tilde_{key}"], abs=0.1 * width)
+    # GW170817 is known to favour soft EOSs, and to rule out the stiffest (arXiv:1908.01012).
+    ranked = {row["name"]: row["log10_bayes_factor"] for row in summary(folder / "weights/1")["ranking"]}
+    assert ranked["SLY"] > -0.3 and ranked["XMLSLZ_NL3_BSK24"] < ranked["H4"] < -0.5
 
 
 @pytest.mark.xdist_group("reference")

@@ -1,0 +1,45 @@
+"""The campaigns and the many-event EOS of docs/validation.md, with their costs.
+
+python benchmarks/campaign.py FOLDER [bns nsbh mixed eos]
+"""
+
+import sys
+from pathlib import Path
+
+from measure import npexp, summaries
+
+# In proportion to the distance and not to its square, so that some of a hundred events are loud.
+DISTANCES = "common_priors.luminosity_distance={{distribution: PowerLaw, alpha: 1, minimum: {}, maximum: {}}}"
+CAMPAIGNS = {
+    "bns": ["source=bns", DISTANCES.format(25, 800)],
+    "nsbh": ["source=nsbh", DISTANCES.format(40, 1200)],
+    "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=2", "source.maximum_black_hole_mass=3.5", "prior=direct"],
+}
+SIZES = {"bns": (10, 100), "nsbh": (10, 100), "mixed": (40,)}
+ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
+
+folder = Path(sys.argv[1])
+folder.mkdir(exist_ok=True)
+parts = sys.argv[2:] or [*CAMPAIGNS, "eos"]
+for name in [name for name in CAMPAIGNS if name in parts]:
+    if name != "mixed":
+        print(f"{name}, its set and flow: {npexp(folder, 'task=train', f'source={name}')}", flush=True)
+    for size in SIZES[name]:  # a longer campaign goes on from a shorter, so their times add up
+        cost = npexp(folder, "task=campaign", *CAMPAIGNS[name], f"campaign.size={size}", f"hydra.run.dir={name}_{size}")
+        (run,) = summaries(folder / f"{name}_{size}")
+        shown = {key: run.get(key) for key in ("snr", "ok_fraction", "pp_p_value", "confusion", "failures")}
+        print(f"{name}, to {size} events: {cost} {shown}", flush=True)
+
+if "eos" in parts:
+    npexp(folder, "task=eos", *ONE_EOS, "hydra.run.dir=truth")
+    simulation = ["campaign.size=20", "campaign.network=O5", "campaign.snr_threshold=12", "campaign.analyse=false"]
+    npexp(folder, "task=campaign", *ONE_EOS, *simulation, "hydra.run.dir=twenty")
+    cost = npexp(folder, "task=constrain", "events=[twenty/events.json]", "task.snr_threshold=12", "hydra.run.dir=eos")
+    (truth,), (run,) = summaries(folder / "truth"), summaries(folder / "eos")
+    print(
+        f"twenty events: {cost} {run['status']}", {n: truth["parameters"][n]["median"] for n in ("radius_1.4", "m_tov")}
+    )
+    for number in (1, 5, 10, 20):
+        step = run["events"][number - 1]
+        ranges = {name: (round(own["q05"], 2), round(own["q95"], 2)) for name, own in step["parameters"].items()}
+        print(f"{number:3} events: {step['effective_size']:5.0f} effective EOSs, 90% in {ranges}")
