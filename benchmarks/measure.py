@@ -1,12 +1,15 @@
 """Running the command, with its time and memory."""
 
-import json
 import os
 import subprocess
 import sys
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+import numpy as np
+
+from npexp.workflow.summaries import read_summaries
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 REFERENCE = ["--config-dir", str(SHARED / "reference/conf"), f"data_dir={SHARED / 'data'}"]
@@ -23,19 +26,24 @@ class Cost:
         return f"{self.wall:7.1f} s wall {self.cpu:7.1f} s CPU {self.gigabytes:5.2f} GB"
 
 
-def measure(command: list[str], folder: Path) -> Cost:
+def npexp(folder: Path, *arguments: str, check: bool = True, env: dict[str, str] | None = None) -> Cost:
     started = time.perf_counter()
     with (folder / "output.txt").open("w") as output:
-        process = subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+        process = subprocess.Popen(
+            [sys.executable, "-m", "npexp", *arguments], cwd=folder, stdout=output, stderr=output, env=env
+        )
         _, status, usage = os.wait4(process.pid, 0)
-    if status:
+    if status and check:
         sys.exit((folder / "output.txt").read_text()[-3000:])
     return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
 
 
-def npexp(folder: Path, *arguments: str) -> Cost:
-    return measure([sys.executable, "-m", "npexp", *arguments], folder)
-
-
 def summaries(folder: Path) -> list[dict]:
-    return [json.loads(path.read_text()) for path in sorted(folder.glob("**/summary.json"))]
+    """In the order of the jobs."""
+    return list(read_summaries(folder).values())
+
+
+def job_seconds(folder: Path) -> np.ndarray:
+    """From the end of one job of a sweep to that of the next, so with everything in between. Zero for the first."""
+    ends = [(path / "summary.json").stat().st_mtime for path in read_summaries(folder)]
+    return np.diff(ends, prepend=ends[:1])

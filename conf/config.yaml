@@ -23,7 +23,7 @@ hydra:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   callbacks:
     guard:
-      _target_: npexp.workflow.command.Guard
+      _target_: npexp.workflow.guard.Guard
   hydra_logging:
     loggers:
       matplotlib:

@@ -1,7 +1,10 @@
 """Files that npexp writes: versioned, free of pickles, and complete or absent."""
 
 import hashlib
+import itertools
 import json
+import os
+import re
 import uuid
 import zipfile
 import zlib
@@ -19,6 +22,7 @@ FORMAT_VERSION = 1
 _LATER_VERSIONS = {"flow": 2}  # 2 added mass tables, pairing and black holes' own range
 HEADER = "npexp_header"
 MAXIMUM_ARCHIVE_BYTES = 8 * 2**30
+MOST_FILES = 200_000
 
 
 @contextmanager
@@ -28,6 +32,8 @@ def atomic(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".partial-{uuid.uuid4().hex}{path.suffix}")
     try:
         yield partial
+        with partial.open("rb") as file:
+            os.fsync(file.fileno())  # or a power cut could leave the name without the contents
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -38,9 +44,31 @@ def write_text(path: Path, text: str) -> None:
         partial.write_text(text, encoding="utf-8")
 
 
+def file_name(text: str) -> str:
+    """Users' text as one part of a path."""
+    return re.sub(r"[^\w=,-]", "_", text)
+
+
 def existing_file(path: str | Path, role: str) -> Path:
     require(Path(path).is_file(), f"The {role} {path} does not exist or is not a file.")
     return Path(path)
+
+
+def files_under(folder: Path) -> list[Path]:
+    files = list(itertools.islice((path for path in folder.rglob("*") if path.is_file()), MOST_FILES + 1))
+    require(len(files) <= MOST_FILES, f"{folder} has more than the limit of {MOST_FILES:,} files.")
+    return sorted(files)
+
+
+@contextmanager
+def reading(path: str | Path, kind: str) -> Iterator[None]:
+    """Around the code that makes a value from a file's contents, which may be anything."""
+    try:
+        yield
+    except InputError:
+        raise
+    except (LookupError, TypeError, ValueError, AttributeError, OSError) as error:
+        raise InputError(f"{path} is not a whole npexp {kind}: {type(error).__name__}: {error}") from error
 
 
 def read_npz(path: str | Path, role: str, only: Collection[str] | None = None) -> Columns:
@@ -52,7 +80,7 @@ def read_npz(path: str | Path, role: str, only: Collection[str] | None = None) -
         require(size <= MAXIMUM_ARCHIVE_BYTES, "it unpacks to more than the limit of 8 GiB")
         with np.load(path, allow_pickle=False) as arrays:
             return {name: arrays[name] for name in arrays if only is None or name.lower() in only}
-    except (ValueError, OSError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+    except (ValueError, OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The {role} {path} cannot be read as an npz file of plain arrays: {error}") from error
 
 
@@ -64,19 +92,27 @@ def save(path: str | Path, kind: str, header: dict[str, Any], arrays: Columns) -
         np.savez(file, **contents)
 
 
+@contextmanager
+def opened(path: str | Path, kind: str, arrays: Columns | None = None) -> Iterator[tuple[dict[str, Any], Columns]]:
+    """The header and the arrays, which the caller may have read already. See also `reading`."""
+    with reading(path, kind):
+        arrays = dict(arrays or read_npz(path, kind))
+        header = json.loads(str(arrays.pop(HEADER, "{}")), object_hook=_with_tuples)
+        require(header.pop("kind", None) == kind, f"{path} is not an npexp {kind} file.")
+        check_version(path, kind, header.pop("format_version"))
+        yield header, arrays
+
+
 def load(path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
-    return unpack(read_npz(path, kind), path, kind)
+    with opened(path, kind) as contents:
+        return contents
 
 
-def unpack(arrays: Columns, path: str | Path, kind: str) -> tuple[dict[str, Any], Columns]:
-    header = json.loads(str(arrays.pop(HEADER, "{}")), object_hook=_with_tuples)
-    require(header.pop("kind", None) == kind, f"{path} is not an npexp {kind} file.")
-    version, latest = header.pop("format_version"), _LATER_VERSIONS.get(kind, FORMAT_VERSION)
+def check_version(path: str | Path, kind: str, version: int) -> None:
+    latest = _LATER_VERSIONS.get(kind, FORMAT_VERSION)
     require(
-        version <= latest,
-        f"{path} has format version {version} and this npexp reads up to {latest}: upgrade npexp.",
+        version <= latest, f"{path} has format version {version} and this npexp reads up to {latest}: upgrade npexp."
     )
-    return header, arrays
 
 
 def _with_tuples(members: dict[str, Any]) -> dict[str, Any]:

@@ -1,21 +1,84 @@
+"""The manual's examples run, and its links and config reference are whole."""
+
 import re
+import shlex
+import shutil
+import sys
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 
+import numpy as np
 import pytest
 
-from npexp.workflow import schema
+from npexp.workflow import command, schema
+from npexp.workflow.job import Job
+from npexp.workflow.summaries import read_summaries
 
-DOCS = Path(__file__).parents[1] / "docs"
+ROOT = Path(__file__).parents[1]
+DOCS, PAGES = ROOT / "docs", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+# These have tests of their own, with what they need around them.
+ELSEWHERE = re.compile("experiment=|rerun|task=report|hydra/launcher")
+
+
+def blocks(page, language):
+    return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
 def test_the_python_examples_run(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     names = {}
-    for block in re.findall(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL):
+    for block in [*blocks(DOCS / "python.md", "python"), *blocks(DOCS / "bilby.md", "python")]:
         exec(block, names)
     assert names["result"].parameters["chirp_mass"]["median"] == pytest.approx(1.2041, abs=0.002)
     assert names["posterior"].summary()["status"] == "ok"
+
+
+def shrink(config, data):
+    """To seconds, and to the files that there are."""
+    config.data_dir, config.campaign.size, config.prior.name = str(data), 1, "direct"
+    config.sampler.effective_samples, config.sampler.target_error, config.flow_arch.draws = 100, 0.15, 10_000
+    config.task.smallest_effective_size = 1
+    if config.eos_set.kind in ("metamodel", "gp"):
+        config.eos_set.size = 300
+    if config.eos_set.kind == "tabulated":
+        config.eos_set.names = ["SLY", "H4"]
+    for event in [vars(config.event), *config.events]:
+        event.update(duration=4.0 if event["injection"] else 8.0, local_only=True, maximum_frequency=800.0)
+
+
+def test_the_commands_run(tmp_path, monkeypatch, data):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(data / "eos_sets/nmma_example", "my_tables")
+    np.savetxt("masses.csv", np.random.default_rng(0).normal(1.35, 0.07, 300), header="mass")
+    run, lines = Job.run, []
+    monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
+    monkeypatch.setattr(Job, "run", lambda job, *arguments: shrink(job.config, data) or run(job, *arguments))
+    for page in PAGES:
+        for name, text in re.findall(r"`(my_conf/\S+)`[^`]*```yaml\n(.*?)```", page.read_text(), re.DOTALL):
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_text(text)
+        lines += [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
+    commands = {
+        tuple(shlex.split(line.removeprefix("./run "), comments=True)): 0
+        for line in lines
+        if not ELSEWHERE.search(line)
+    }
+    commands = [words for words in commands if words[0] == "npexp"]
+    assert len(commands) > 15
+    for number, words in enumerate(commands):
+        monkeypatch.setattr(sys, "argv", [*words, f"hydra.{'sweep' if '-m' in words else 'run'}.dir={number}"])
+        command.main()
+        runs = read_summaries(Path(str(number))).values()
+        assert {run["status"] for run in runs} - {"no_support"} == {"ok"}, (words, [run.get("reason") for run in runs])
+
+
+def test_links_lead_somewhere():
+    for page in PAGES:
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+            path = page.parent / target if target else page
+            assert path.exists(), (page.name, target)
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
+            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
 
 
 def test_every_config_key_is_in_the_manual():

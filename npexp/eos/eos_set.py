@@ -158,8 +158,21 @@ class EOSSet:
         )
 
     @classmethod
-    def load(cls, path: str | Path) -> "EOSSet":
-        return cls.unpack(*storage.load(path, FILE_KIND))
+    def load(cls, path: str | Path, arrays: Columns | None = None) -> "EOSSet":
+        """The file's `arrays` may have been read already."""
+        with storage.opened(path, FILE_KIND, arrays) as contents:
+            eos_set = cls.unpack(*contents)
+            count, width = eos_set.branch.shape
+            checked_weights(eos_set.weight, count, str(path))
+            stars = (eos_set.stars["mass"], eos_set.stars["lambda"], *eos_set.stars.values())
+            if (
+                any(values.shape != (count, width) or values.dtype.kind != "f" for values in stars)
+                or any(values.shape != (count, len(NUMBER_DENSITIES)) for values in eos_set.matter.values())
+                or any(len(values) != count for values in eos_set.labels.values())
+                or width < 2
+            ):
+                raise ValueError("its arrays do not fit together")
+            return eos_set
 
     @classmethod
     def unpack(cls, header: dict[str, Any], arrays: Columns) -> "EOSSet":

@@ -9,7 +9,7 @@ import numpy as np
 
 from npexp import storage
 from npexp.arrays import Array, Columns
-from npexp.eos.eos_set import FILE_KIND, EOSSet, check_maximum_mass, checked_weights
+from npexp.eos.eos_set import EOSSet, check_maximum_mass, checked_weights
 from npexp.eos.matter import Matter
 from npexp.eos.table_formats import read_eos_file
 from npexp.errors import require
@@ -17,7 +17,6 @@ from npexp.text_table import read_table
 
 log = logging.getLogger(__name__)
 
-MOST_FILES = 200_000
 _ARRAY_NAMES = {
     "mass": ("mass", "masses", "masses_eos"),
     "lambda": ("lambda", "lambdas", "lambdas_eos"),
@@ -48,21 +47,24 @@ def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
         return eos_set
     if str(weights) in arrays:
         return replace(eos_set, weight=checked_weights(arrays[str(weights)], len(eos_set), f"{path} ({weights})"))
-    file = next((place for place in (Path(weights), path / weights, path.parent / weights) if place.is_file()), None)
+    file = next((place for place in weights_places(path, weights) if place.is_file()), None)
     require(file, f"eos_set.weights={weights} is neither a file nor one of the arrays in {path}: {list(arrays)}.")
     return replace(eos_set, weight=_read_weights(Path(str(file)), len(eos_set), path))
+
+
+def weights_places(path: Path, weights: str | Path) -> list[Path]:
+    """Where a file of weights may be: as given, in the set's folder, or beside the set."""
+    return [Path(weights), path / weights, path.parent / weights]
 
 
 def folder_contents(folder: Path) -> tuple[list[Path], list[Path]]:
     """Tables, with numbers in names in numeric order, and weights files."""
     files = [
         file
-        for file in folder.rglob("*")
-        if file.is_file()
-        and (file.suffix.lower() in _TABLE_SUFFIXES or file.suffix[1:].isdigit())
+        for file in storage.files_under(folder)
+        if (file.suffix.lower() in _TABLE_SUFFIXES or file.suffix[1:].isdigit())
         and not any(part.lower().startswith(_NOT_TABLES) for part in file.relative_to(folder).parts)
     ]
-    require(len(files) <= MOST_FILES, f"{folder} has more than the limit of {MOST_FILES:,} files.")
     weight_files = sorted(file for file in files if "weight" in file.name.lower())
     # Landry's `macro-X` holds the stars of table X: the same EOS again.
     repeats = {file.with_name(f"macro-{file.name}") for file in files}
@@ -77,7 +79,7 @@ def _numeric_order(path: Path) -> list[str | int]:
 
 def _from_arrays(arrays: Columns, path: Path) -> EOSSet:
     if storage.HEADER in arrays:
-        return EOSSet.unpack(*storage.unpack(dict(arrays), path, FILE_KIND))
+        return EOSSet.load(path, arrays)
     return EOSSet.from_sequences(_npz_stars(arrays, path), origin=str(path))
 
 

@@ -11,6 +11,7 @@ from npexp.eos.fits import maximum_spin_frequency, spin_per_frequency
 from npexp.weights import credible_interval
 
 CANONICAL_MASS = 1.4
+_FEW_EOSS = 50
 # Mass and spin frequency (Hz), as in Table 5 of arXiv:1910.09740.
 PULSARS = {"J1807-2500B": (1.37, 238.88), "J0737-3039A": (1.34, 44.05), "J0348+0432": (2.01, 25.56)}
 
@@ -39,6 +40,14 @@ def intervals(found: Columns, weight: Array) -> dict[str, dict[str, float]]:
     """Of `properties`. Each is over the EOSs that have that property."""
     known = {name: np.isfinite(values) & (weight > 0) for name, values in found.items()}
     return {name: credible_interval(found[name][rows], weight[rows]) for name, rows in known.items() if rows.any()}
+
+
+def few_eoss_notes(eos_set: EOSSet) -> list[str]:
+    size = eos_set.effective_size
+    note = (
+        f"The set's weight lies on about {size:.0f} of its EOSs. Intervals are over those alone, and may be too narrow."
+    )
+    return [note] * (size < _FEW_EOSS)
 
 
 def summarise(eos_set: EOSSet) -> dict[str, Any]:

@@ -91,8 +91,8 @@ class Event:
 
     @classmethod
     def load(cls, path: str | Path) -> "Event":
-        header, arrays = storage.load(path, FILE_KIND)
-        return cls(**{**header, **arrays, "segment": Segment(**header["segment"])})
+        with storage.opened(path, FILE_KIND) as (header, arrays):
+            return cls(**{**header, **arrays, "segment": Segment(**header["segment"])})
 
 
 def check_detectors(names: tuple[str, ...]) -> None:

@@ -49,9 +49,9 @@ def check_whitening(strain: Array, psd: Array, segment: Segment, detector: str, 
     times, series = whitened(strain, psd, segment)
     power = np.median(series**2) / 0.4549
     require(
-        0.2 < power < 5,
+        0.6 < power < 1.7,
         f"The {detector} strain has {power:.2g} times the power of its noise spectrum. Check that the files belong "
-        "together, and that a PSD is given as `psd` and an amplitude spectrum as `asd`.",
+        "together, that the spectrum is one-sided, and that a PSD is given as `psd` and an ASD as `asd`.",
     )
     limit = np.where(np.abs(times - trigger_time) < _NEAR_MERGER, _LOUD_NEAR_MERGER, _LOUD) * np.sqrt(max(power, 1))
     peak = np.argmax(np.abs(series) / limit)

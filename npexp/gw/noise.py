@@ -36,7 +36,13 @@ def read_psd(path: str | Path, segment: Segment, amplitude: bool = False) -> Arr
     lowest, highest = frequencies[frequencies <= band[0]][-1], frequencies[frequencies >= band[-1]][0]
     unused = (all_frequencies < lowest) | (all_frequencies > highest)
     table.require_rows((density > 0) | unused, "the noise spectrum is not positive inside the band")
-    return np.interp(band, frequencies, density[first] ** (2 if amplitude else 1))
+    psd = np.interp(band, frequencies, density[first] ** (2 if amplitude else 1))
+    require(
+        1e-56 < psd.min() < 1e-34,
+        f"Read as {'an ASD' if amplitude else 'a PSD'}, {path} reaches {np.sqrt(psd.min()):.1g} /√Hz, which no "
+        "detector does. Give a PSD as `psd` and an amplitude spectrum as `asd`.",
+    )
+    return psd
 
 
 @lru_cache(maxsize=16)

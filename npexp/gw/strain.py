@@ -16,7 +16,8 @@ from npexp.errors import InputError, require
 from npexp.gw.segment import Segment
 from npexp.storage import existing_file
 
-_LONGEST_SPAN = 20_000
+_LONGEST_SPAN, _MOST_SAMPLES = 20_000, 2**28
+_MOST_FILES = 1000
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Strain:
     @classmethod
     def read(cls, paths: Sequence[str | Path], detector: str, channel: str | None = None) -> "Strain":
         """One file or several, in any order. Files of a higher rate are resampled to the lowest."""
+        require(len(paths) <= _MOST_FILES, f"{detector} has more than the limit of {_MOST_FILES:,} strain files.")
         parts = [_read_series(existing_file(path, "strain file"), channel, detector) for path in paths]
         rate, origin = min(float(part.sample_rate.value) for part in parts), " and ".join(map(str, paths))
         parts = [part if part.sample_rate.value == rate else part.resample(rate) for part in parts]
@@ -81,6 +83,11 @@ class Strain:
         return spectrum * np.exp(-2j * np.pi * segment.frequencies * lateness)
 
 
+def _require_moderate_size(name: str, member: Any) -> None:
+    """Before reading, since a compressed file may be small."""
+    require(getattr(member, "size", 0) <= _MOST_SAMPLES, f"{name} has more than the limit of {_MOST_SAMPLES:,} samples")
+
+
 def _read_series(path: Path, channel: str | None, detector: str) -> Any:
     try:
         if path.suffix.lower() == ".gwf":
@@ -90,6 +97,7 @@ def _read_series(path: Path, channel: str | None, detector: str) -> Any:
             series = TimeSeries.read(str(path), likely[0], format="gwf")
         else:
             with h5py.File(path) as file:
+                file.visititems(_require_moderate_size)
                 options = {"format": "hdf5.gwosc"} if "strain/Strain" in file else {"format": "hdf5", "path": channel}
             series = TimeSeries.read(path, **options)
     except Exception as error:  # gwpy's backends raise many kinds

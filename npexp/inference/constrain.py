@@ -45,8 +45,8 @@ class EventLikelihood:
 
     @classmethod
     def load(cls, path: str | Path) -> "EventLikelihood":
-        outcome, arrays = storage.load(path, FILE_KIND)
-        return cls(arrays["ln_likelihood"], outcome, arrays["error"], with_prefix(arrays, "binaries."))
+        with storage.opened(path, FILE_KIND) as (outcome, arrays):
+            return cls(arrays["ln_likelihood"], outcome, arrays["error"], with_prefix(arrays, "binaries."))
 
 
 @dataclass(frozen=True)

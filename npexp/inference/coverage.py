@@ -10,8 +10,8 @@ from npexp.arrays import Array, Columns
 # The truth's log likelihood ranks too high where a sampler has missed the signal's mode.
 TESTED = (
     "chirp_mass", "mass_ratio", "mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "lambda_tilde", "chi_eff",
-    "a_1", "a_2", "tilt_1", "tilt_2", "phi_12", "phi_jl", "luminosity_distance", "theta_jn", "ra", "dec", "psi", "phase",
-    "geocent_time", "log_likelihood",
+    "a_1", "a_2", "tilt_1", "tilt_2", "phi_12", "phi_jl", "luminosity_distance", "theta_jn", "ra", "dec", "psi",
+    "phase", "geocent_time", "log_likelihood",
 )  # fmt: skip
 # These follow from the others, and would count the same evidence again in the combined p-value.
 _DERIVED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "chi_eff", "log_likelihood")

@@ -87,28 +87,8 @@ def _gaussians(points: Array, centres: Array, width: float) -> Array:
 
 def _best_bandwidth(points: Array, weight: Array, rng: np.random.Generator) -> float:
     """Equation 18, on whitened points."""
-    left_out = rng.permutation(len(points))[:_MOST_LEFT_OUT]
+    from npexp.inference.left_out import left_out_likelihood  # JAX is slow to import
 
-    def loss(ln_bandwidth: float) -> float:
-        ln_densities = _ln_left_out(points, weight, left_out, np.exp(ln_bandwidth))
-        return float(points.shape[1] * ln_bandwidth - np.average(ln_densities, weights=weight[left_out]))
-
-    return float(np.exp(minimize_scalar(loss, bounds=np.log(_BANDWIDTH_RANGE), options={"xatol": 3e-3}).x))
-
-
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
-def _ln_left_out(points: Array, weight: Array, rows: Array, bandwidth: float) -> Array:
-    columns, result = np.ascontiguousarray(points.T), np.empty(len(rows))
-    for k, i in enumerate(rows):
-        distances = np.zeros(len(points))
-        for values in columns:
-            for j in range(len(points)):
-                distances[j] += (values[j] - values[i]) ** 2
-        distances *= 0.5 / bandwidth**2
-        distances[i] = 1e300
-        nearest, total = distances.min(), 0.0
-        for j in range(len(points)):
-            if distances[j] < nearest + 15:
-                total += weight[j] * np.exp(nearest - distances[j])
-        result[k] = np.log(total / (1 - weight[i])) - nearest
-    return result
+    score = left_out_likelihood(points, weight, rng.permutation(len(points))[:_MOST_LEFT_OUT])
+    found = minimize_scalar(lambda ln: -score(np.exp(ln)), bounds=np.log(_BANDWIDTH_RANGE), options={"xatol": 3e-3})
+    return float(np.exp(found.x))

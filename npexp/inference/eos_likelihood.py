@@ -1,7 +1,7 @@
 """Each EOS's evidence from the strain itself.
 
-A run under the whole set gives posterior samples. With a sample's other parameters held, the true likelihood is a smooth
-function of the tides, so a few waveforms give it for every EOS. Each sample then splits the run's evidence between the
+A run under the whole set gives posterior samples. With a sample's other parameters held, the true likelihood is smooth
+in the tides, so a few waveforms give it for every EOS. Each sample then splits the run's evidence between the
 EOSs in proportion to their likelihood and their density of its masses, which is exact on average.
 """
 

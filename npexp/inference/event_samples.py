@@ -19,6 +19,7 @@ _WANTED = {
     "geocent_time",
 }  # fmt: skip
 FEWEST_SAMPLES = 100
+_ROUNDING = 2e-4
 _FIRST_DETECTION = 1.1e9
 
 
@@ -77,6 +78,13 @@ def _tidal_matrix(masses: Array) -> Array:
 
 
 def _tides(file: PosteriorFile, masses: Array, path: str | Path) -> Array:
+    """Converting tides leaves rounding errors, of either sign, where Λ was zero."""
+    tides = _given_tides(file, masses, path)
+    rounding = _ROUNDING * np.abs(tides).max()
+    return np.where((np.abs(tides) < rounding).all(axis=0) | ((tides < 0) & (tides > -rounding)), 0.0, tides)
+
+
+def _given_tides(file: PosteriorFile, masses: Array, path: str | Path) -> Array:
     if (tides := pair(file.columns, _LAMBDA)) is not None:
         return tides
     if not {"lambda_tilde", "delta_lambda_tilde"} <= set(file.columns):

@@ -12,10 +12,12 @@ from npexp.gw.event import Event
 from npexp.gw.heterodyne import COARSE
 from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
 from npexp.inference.proposal import Proposal
+from npexp.inference.search import stray_signal
 from npexp.inference.space import TIDES, Box, Space
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.priors.uninformed import UninformedPrior
+from npexp.weights import normalised, resample
 
 FILE_KIND = "exploration"
 _SETTLED_SIZE = 1000
@@ -32,6 +34,8 @@ class Exploration:
     ln_weight: Array
     """Likelihood × base / proposal: multiplied by a prior's weight, it gives that prior's posterior."""
     calls: int
+    fault: str | None = None
+    """What makes every hypothesis on the event untrustworthy."""
 
     def start_for(self, space: Space, rng: np.random.Generator) -> tuple[Proposal, bool]:
         """A first proposal for a hypothesis, and whether enough of the points suit its masses."""
@@ -44,14 +48,14 @@ class Exploration:
         return proposal, power == 1
 
     def save(self, path: str | Path) -> None:
-        header = {"box": self.box, "calls": self.calls}
+        header = {"box": self.box, "calls": self.calls, "fault": self.fault}
         storage.save(path, FILE_KIND, header, {"points": self.points, "ln_weight": self.ln_weight})
 
     @classmethod
     def load(cls, path: str | Path) -> "Exploration":
-        header, arrays = storage.load(path, FILE_KIND)
-        chirp_mass, mass_ratio = header["box"]
-        return cls((tuple(chirp_mass), tuple(mass_ratio)), arrays["points"], arrays["ln_weight"], header["calls"])
+        with storage.opened(path, FILE_KIND) as (header, arrays):
+            chirp_mass, mass_ratio = header.pop("box")
+            return cls((tuple(chirp_mass), tuple(mass_ratio)), arrays["points"], arrays["ln_weight"], **header)
 
 
 def exploration_space(event: Event, source: Source, common: CommonPriors) -> Space:
@@ -70,5 +74,7 @@ def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, w
             run.sample(int(np.clip(_SEARCH_DRAWS_PER_NODE * nodes, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
             run.refit()
             run.settle(_SETTLED_SIZE)
-    columns = run.pool.columns
-    return Exploration(space.box, columns["point"], run.pool.ln_weight - columns["ln_prior"], run.calls)
+        columns, ln_weight = run.pool.columns, run.pool.ln_weight
+        times = columns["geocent_time"][resample(normalised(ln_weight), _SETTLED_SIZE, rng)]
+        fault = stray_signal(event, common.limits("geocent_time"), times, np.logaddexp.reduce(ln_weight))
+    return Exploration(space.box, columns["point"], ln_weight - columns["ln_prior"], run.calls, fault)

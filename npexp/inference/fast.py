@@ -71,6 +71,8 @@ def run_fast(
     rng = np.random.default_rng([seed, *b"fast"])
     try:
         exploration = exploration or explore(event, problem.prior.source, common, seed, workers)
+        if exploration.fault:
+            return Result("unconverged", exploration.fault)
         with threadpool_limits(1):
             start, well_explored = exploration.start_for(space, rng)
             run = Adaptation(event, start, SEARCH, rng, workers, f"Sampling {event.name}")

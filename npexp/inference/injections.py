@@ -17,11 +17,11 @@ from npexp.gw.noise import NETWORKS, design_psd, gaussian_noise
 from npexp.gw.segment import Segment, SegmentSettings
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject, optimal_snr
 from npexp.inference.parameters import redshift_at, with_derived
-from npexp.inference.search import search_snr
+from npexp.inference.search import search
 from npexp.inference.settings import CampaignSettings
 from npexp.inference.windows import distance_range
 from npexp.priors.binary import chirp_mass_of
-from npexp.priors.common import TIME_HALF_WIDTH, CommonPriors
+from npexp.priors.common import CommonPriors
 from npexp.priors.prior import InformedPrior
 
 TRIGGER_TIME = 1400000000.0
@@ -111,7 +111,9 @@ class Campaign:
                     origin, truth, (float(low), float(high)), detectors, int(rng.integers(2**62)), 0.0, 0.0
                 )
                 noise, event = self._noise_and_event(found)
-                if (loudness := search_snr(event, TIME_HALF_WIDTH)) >= settings.snr_threshold:
+                if (
+                    loudness := search(event, self._common[origin].limits("geocent_time"))[0]
+                ) >= settings.snr_threshold:
                     signal, scale = event.strain - noise.strain, 4 / event.segment.duration / event.psd
                     power = float(np.sum(scale * np.abs(signal) ** 2))
                     truth["log_likelihood"] = float(np.sum(scale * (noise.strain.conj() * signal).real)) + power / 2

@@ -23,6 +23,7 @@ from npexp.inference.checks import Checks
 from npexp.inference.matter import with_matter
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
+from npexp.inference.search import stray_signal
 from npexp.inference.space import Space
 from npexp.weights import ln_mean_and_error, resample
 
@@ -150,6 +151,9 @@ def run_bilby(
             f"The effective sample size is only {posterior.effective_size:.0f}: raise the sampler's size.",
         )
         ln_evidence = float(run.log_evidence) + ln_support
+        times = posterior.samples["geocent_time"]
+        stray = stray_signal(problem.event, common.limits("geocent_time"), times, ln_evidence)
+        checks.expect(not stray, str(stray))
         errors = [float(run.log_evidence_err), support_error]
         checks.diagnostics["sampling_error"] = errors[0]
         errors.append(checks.against_exact_likelihood(problem.event, posterior.samples))

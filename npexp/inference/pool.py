@@ -26,7 +26,7 @@ class Pool:
         return self.columns["ln_target"] - self._ln_mixture
 
     def add(self, proposal: Proposal, drawn: int, columns: Columns) -> Columns:
-        """Returns the `columns`, which hold `point` and `ln_target`, with `ln_weight` under their own proposal alone."""
+        """Returns the `columns`, which hold `point` and `ln_target`, with `ln_weight` under their own proposal."""
         points, features = columns["point"], all_features(proposal.space, columns["point"])
         own = proposal.ln_density(points, features)
         columns = columns | {"ln_weight": columns["ln_target"] - own}

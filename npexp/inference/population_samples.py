@@ -57,8 +57,8 @@ class PopulationSamples:
                 )
                 raise InputError(
                     f"{self.origin}: {outside.sum()} of its samples lie outside the model's range for "
-                    f"source={source.name}. Sample {np.argmax(outside) + 1} has a {kind} of {values[outside][0]:.4g} M☉, "
-                    f"but {keys} allow {low:g} to {high:.4g} M☉."
+                    f"source={source.name}. Sample {np.argmax(outside) + 1} has a {kind} of "
+                    f"{values[outside][0]:.4g} M☉, but {keys} allow {low:g} to {high:.4g} M☉."
                 )
         limits = (min(stars[0], holes[0]) if not all(kinds) else stars[0], max(stars[1], holes[1]))
         kept = self.weight > 0

@@ -3,6 +3,7 @@
 import gzip
 import json
 import re
+import zlib
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -55,10 +56,12 @@ def _read(path: Path, wanted: set[str], label: str | None, role: str) -> Posteri
                 return _from_tree(file, path, wanted, label)
         if kind == ".json":
             with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as text:
-                return _from_tree(json.loads(text.read(4 * MAXIMUM_CHARACTERS)), path, wanted, label)
+                contents = text.read(2 * MAXIMUM_CHARACTERS + 1)
+            require(len(contents) <= 2 * MAXIMUM_CHARACTERS, f"{path} is larger than the limit of 512 MiB for JSON.")
+            return _from_tree(json.loads(contents), path, wanted, label)
     except InputError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (OSError, EOFError, zlib.error, RecursionError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} cannot be read as a bilby or PESummary result: {error}") from error
     if kind == ".npz":
         columns = {name.lower(): values for name, values in storage.read_npz(path, role, only=wanted).items()}

@@ -79,5 +79,5 @@ class Result:
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":
-        header, samples = storage.load(path, FILE_KIND)
-        return cls(**header, samples=samples)
+        with storage.opened(path, FILE_KIND) as (header, samples):
+            return cls(**header, samples=samples)

@@ -13,38 +13,61 @@ from npexp.priors.binary import chirp_mass_per_mass_1
 
 _BANK, _ROUNDS, _PER_ROUND, _KEPT = 1024, 5, 256, 16
 _HETERODYNE_DRAWS = 32
+_EDGE_ZONE, _CROWDED, _CLEAR_SIGNAL = 0.05, 0.3, 15.0
+_STRAY_SECONDS, _STRAY_SNR, _LOUDER = 1.5, 8.5, 1.2
 _LOWEST_MASS_RATIO, _LARGEST_SPIN = 0.2, 0.7
 
 
-def search_snr(event: Event, half_width: float) -> float:
-    """The largest coincident SNR of the two best detectors within `half_width` seconds of the trigger; 6 in noise.
+def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
+    """The largest coincident SNR of the two best detectors in these GPS times, which is about 6 in noise, and its time.
 
     A fixed bank of aligned-spin templates covers the chirp-mass window, and its best members are then refined by
     differential evolution. No template precesses or has tides.
     """
     rng = np.random.default_rng(0)
     unit = qmc.Sobol(3, rng=rng).random(_BANK)
-    reach = half_width + COARSE.largest_lag
-    heterodyne = Heterodyne.around(event, _templates(event, unit[:_HETERODYNE_DRAWS]), (-reach, reach), COARSE)
+    reach = (times[0] - event.trigger_time - COARSE.largest_lag, times[1] - event.trigger_time + COARSE.largest_lag)
+    heterodyne = Heterodyne.around(event, _templates(event, unit[:_HETERODYNE_DRAWS]), reach, COARSE)
     best = np.argsort(-event.sensitivity.sum(axis=1), kind="stable")[:2]
     sites = np.array([lal.cached_detector_by_prefix[event.detectors[i]].location for i in best])
     travel = np.ceil(np.linalg.norm(sites - sites[0], axis=1) / lal.C_SI / heterodyne.time_step).astype(int)
 
-    def squared_snr(unit: Array) -> Array:
-        series, norms, _ = heterodyne.inner_products(_templates(event, unit))
+    def peaks(unit: Array) -> Array:
+        """[template, squared SNR or time]."""
+        series, norms, lags = heterodyne.inner_products(_templates(event, unit))
         spline = series[:, 0, best]  # the coefficients of a cubic B-spline
         overlap = (spline[..., :-2] + 4 * spline[..., 1:-1] + spline[..., 2:]) / 6
         power = np.nan_to_num(np.abs(overlap) ** 2 / norms[:, 0, best, None])
         coincident = [maximum_filter1d(power[:, i], 2 * steps + 1) for i, steps in enumerate(travel)]
-        return np.sum(coincident, axis=0).max(axis=1)
+        total = np.sum(coincident, axis=0)
+        return np.column_stack([total.max(axis=1), (total.argmax(axis=1) + 1) * heterodyne.time_step - lags])
 
-    found = squared_snr(unit)
+    found = np.vstack([peaks(part) for part in np.split(unit, _BANK // _PER_ROUND)])
     for _ in range(_ROUNDS):
-        kept = np.argsort(found)[-_KEPT:]
+        kept = np.argsort(found[:, 0])[-_KEPT:]
         start, ahead, behind = unit[kept][rng.integers(_KEPT, size=(3, _PER_ROUND))]
         trials = np.clip(start + rng.random((_PER_ROUND, 1)) * (ahead - behind), 0, 1)
-        unit, found = np.vstack([unit[kept], trials]), np.r_[found[kept], squared_snr(trials)]
-    return float(np.sqrt(found.max()))
+        unit, found = np.vstack([unit[kept], trials]), np.vstack([found[kept], peaks(trials)])
+    squared_snr, time = found[found[:, 0].argmax()]
+    return float(np.sqrt(squared_snr)), float(event.trigger_time + heterodyne.first_time + time)
+
+
+def stray_signal(event: Event, times: tuple[float, float], merger_times: Array, ln_bayes_factor: float) -> str | None:
+    """Why a posterior is not to be trusted, if a louder signal merges just outside the `times` of its prior.
+
+    The search is made only if the posterior holds no clear signal, or its `merger_times` crowd at an edge.
+    """
+    edge = _EDGE_ZONE * (times[1] - times[0])
+    crowded = np.mean((merger_times <= times[0] + edge) | (merger_times >= times[1] - edge)) > _CROWDED
+    if ln_bayes_factor > _CLEAR_SIGNAL and not crowded:
+        return None
+    snr, time = search(event, (times[0] - _STRAY_SECONDS, times[1] + _STRAY_SECONDS))
+    if snr < _STRAY_SNR or snr**2 < _LOUDER * search(event, times)[0] ** 2:
+        return None
+    return (
+        f"A signal with an SNR of {snr:.0f} merges near GPS {time:.2f}, outside the prior on geocent_time, "
+        f"{times[0]:.2f} to {times[1]:.2f}: correct event.trigger_time."
+    )
 
 
 def _templates(event: Event, unit: Array) -> Columns:

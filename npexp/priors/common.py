@@ -13,7 +13,7 @@ from npexp.errors import InputError, require
 from npexp.priors.prior import inside_unit_interval
 from npexp.priors.sources import Source
 
-TIME_HALF_WIDTH = 0.1
+_TIME_HALF_WIDTH = 0.1
 _TURN = (0.0, 2 * np.pi)
 _ANYTHING = (-np.inf, np.inf)
 # Name: bilby's distribution, its default limits, and the physical limits.
@@ -63,7 +63,7 @@ class CommonPriors:
             kind = "neutron_star_spin" if is_star else "black_hole_spin"
             specification[name] = given.get(kind, _SPIN_DEFAULTS[kind])
         specification["luminosity_distance"] = luminosity_distance
-        specification["geocent_time"] = (trigger_time - TIME_HALF_WIDTH, trigger_time + TIME_HALF_WIDTH)
+        specification["geocent_time"] = (trigger_time - _TIME_HALF_WIDTH, trigger_time + _TIME_HALF_WIDTH)
         specification |= {name: value for name, value in given.items() if name in _FAMILIES}
         as_text = {name: json.dumps(value, sort_keys=True) for name, value in specification.items()}
         return cls(

@@ -152,18 +152,23 @@ def flow_class(settings: FlowSettings) -> type[FlowPrior]:
 
 
 def load_flow(path: str | Path) -> FlowPrior:
-    header, arrays = storage.load(path, FILE_KIND)
-    table = MassTable(tuple(arrays["table.limits"]), arrays["table.density"]) if "table.limits" in arrays else None
-    source, population = Source(**header["source"]), Population(**header["population"], table=table)
-    masses = mass_prior(source, population, arrays["m_tov"], arrays["weight"])
-    settings = FlowSettings(**header["settings"])
-    tides = (arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"]))
-    flow = flow_class(settings)(
-        masses,
-        settings,
-        TideCoordinates(masses.bounds, source.stars, *tides),
-        MassCoordinates(masses.bounds, arrays["mass_mean"], arrays["mass_scale"]),
-    )
-    flow.state = with_prefix(arrays, "network.")
-    flow.report = header["report"]
-    return flow
+    with storage.opened(path, FILE_KIND) as (header, arrays):
+        table = MassTable(tuple(arrays["table.limits"]), arrays["table.density"]) if "table.limits" in arrays else None
+        source, population = Source(**header["source"]), Population(**header["population"], table=table)
+        masses = mass_prior(source, population, arrays["m_tov"], arrays["weight"])
+        settings = FlowSettings(**header["settings"])
+        tides = (arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"]))
+        settings.check()
+        flow = flow_class(settings)(
+            masses,
+            settings,
+            TideCoordinates(masses.bounds, source.stars, *tides),
+            MassCoordinates(masses.bounds, arrays["mass_mean"], arrays["mass_scale"]),
+        )
+        flow.state = with_prefix(arrays, "network.")
+        flow.report = header["report"]
+        shapes = [arrays[name].shape for name in ("m_tov", "weight", "tide_scale")]
+        if shapes != [(len(masses.m_tov),)] * 2 + [(len(source.stars),)]:
+            raise ValueError("its arrays do not fit together")
+        flow.from_unit(np.full((1, len(PARAMETERS)), 0.5))  # finds any fault of the network now
+        return flow

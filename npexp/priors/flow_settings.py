@@ -31,6 +31,12 @@ class FlowSettings:
         for item in fields(FlowSettings):
             value = getattr(self, item.name)
             require(isinstance(value, bool) or value > 0, f"flow_arch.{item.name} must be positive.")
+        require(
+            max(self.transforms, self.blocks) <= 32
+            and self.bins <= 256
+            and self.transforms * self.blocks * self.hidden_units**2 <= 2e7,
+            "A flow may have 32 transforms, 32 blocks, 256 bins, and 2e7 for transforms × blocks × hidden_units².",
+        )
         require(self.validation_fraction < 1, "flow_arch.validation_fraction must be below 1.")
         require(1000 <= self.draws <= 10**7, "flow_arch.draws must lie between 1,000 and 10,000,000.")
 

@@ -101,7 +101,7 @@ class MassPrior:
 
     @cached_property
     def _grid(self) -> tuple[Array, list[Array], Array]:
-        """Knots that both masses share; and for the cells [heavier, lighter], both masses and the population's share."""
+        """Knots for both masses; and for cells [heavier, lighter], their masses and share of the population."""
         ends = np.ravel(self.bounds)
         steps = np.quantile(self._sorted_m_tov, np.linspace(0, 1, _EOS_KNOTS), method="nearest")
         knots = np.unique(np.r_[np.geomspace(ends.min(), ends.max(), _EVEN_KNOTS)[1:-1], ends, steps])

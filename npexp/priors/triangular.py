@@ -30,6 +30,8 @@ class TriangularFlow:
             ]
 
         self._transforms = [[layers(k, tide) for tide in range(tides)] for k in range(settings.transforms)]
+        if any(own[-1][0].shape[1:] != (3 * self._bins + 1,) for both in self._transforms for own in both):
+            raise ValueError("the network does not fit its number of bins")
 
     def ln_density(self, tides: Array, masses: Array) -> Array:
         ln_jacobian = np.zeros(len(tides))

@@ -1,9 +1,11 @@
 """Results of steps, kept under a hash of everything that they depend on."""
 
 import logging
+import os
 import shutil
+import tempfile
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol, TypeVar
@@ -16,7 +18,10 @@ from npexp.errors import InputError
 log = logging.getLogger(__name__)
 
 # Raise a step's version when a change to the code changes its result.
-STEP_VERSIONS = {"campaign": 1, "eos_likelihood": 1, "eos_set": 1, "event": 1, "exploration": 2, "flow": 2, "result": 2}
+STEP_VERSIONS = {
+    "campaign": 1, "eos_likelihood": 1, "eos_set": 1, "event": 2, "event_figure": 1, "exploration": 2, "flow": 2,
+    "result": 2,
+}  # fmt: skip
 
 
 class Savable(Protocol):
@@ -33,35 +38,41 @@ class Cache:
     def _entry(self, step: str, key: object) -> Path:
         return self.folder / step / f"{storage.digest(STEP_VERSIONS[step], key)}.npz"
 
-    def checkpoints(self, step: str, key: object) -> Path:
+    def checkpoints(self, step: str, key: object) -> Path | None:
         """A folder for the unfinished work on an entry, which is removed once the entry is there."""
-        return self._entry(step, key).with_suffix(".checkpoints")
+        path = self._entry(step, key).with_suffix(".checkpoints")
+        return path if os.access(path.parent, os.W_OK) else None
 
     @contextmanager
-    def claim(self, step: str, key: object) -> Iterator[bool]:
+    def claim(self, step: str, key: object, wait: bool = False) -> Iterator[bool]:
         """Whether no other job is working on this. A claim ends with its process."""
-        path = self._entry(step, key).with_suffix(".lock")
-        path.parent.mkdir(parents=True, exist_ok=True)
         with ExitStack() as held:
             try:
-                free = bool(held.enter_context(FileLock(path, blocking=False)))
-            except Timeout:
-                free = False
+                held.enter_context(FileLock(self._entry(step, key).with_suffix(".lock"), blocking=wait))
+                free = True
+            except OSError as error:  # where no lock can be written, no other job can write an entry either
+                free = not isinstance(error, Timeout)
             yield free
 
     def get(self, step: str, key: object, compute: Callable[[], Value], load: Callable[[Path], Value]) -> Value:
         """Always read back from disk, so a cold cache and a warm one give the same numbers.
 
-        Jobs that want the same entry wait for the first, and an entry appears only when it is complete.
+        Jobs that want the same entry wait for the first, and an entry appears only when it is complete. A cache that
+        cannot be written costs time, and never a result.
         """
         path = self._entry(step, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with FileLock(path.with_suffix(".lock")):
-            if path.exists():
-                try:
+        with self.claim(step, key, wait=True):
+            if os.path.exists(path):
+                with suppress(InputError):
                     return load(path)
-                except InputError:
-                    log.warning("The cache entry %s is damaged, so it is computed again.", path)
-            compute().save(path)
-            shutil.rmtree(self.checkpoints(step, key), ignore_errors=True)
+                log.warning("The cache entry %s is damaged, so it is computed again.", path)
+            value = compute()
+            try:
+                value.save(path)
+            except OSError as error:
+                log.warning("The %s is not cached: %s", step.replace("_", " "), error)
+                with tempfile.TemporaryDirectory() as scratch:
+                    value.save(Path(scratch) / path.name)
+                    return load(Path(scratch) / path.name)
+            shutil.rmtree(path.with_suffix(".checkpoints"), ignore_errors=True)
             return load(path)

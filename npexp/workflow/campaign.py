@@ -24,8 +24,9 @@ from npexp.workflow.cache import Cache
 from npexp.workflow.entries import typed
 from npexp.workflow.events import segment_settings
 from npexp.workflow.hypotheses import Hypothesis, get_hypothesis, with_flow
-from npexp.workflow.job import Job, Summary
+from npexp.workflow.job import Job
 from npexp.workflow.provenance import versions
+from npexp.workflow.summaries import Summary
 
 FILE_KIND = "campaign record"
 LARGEST_SIZE = 100_000

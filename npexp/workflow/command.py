@@ -4,26 +4,23 @@ import importlib
 import logging
 import os
 import sys
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 from typing import Any, cast
 
 import hydra
 from hydra.core.config_store import ConfigStore
-from hydra.core.global_hydra import GlobalHydra
 from hydra.core.hydra_config import HydraConfig
-from hydra.errors import HydraException
-from hydra.experimental.callback import Callback
 from hydra.types import RunMode
 from omegaconf import DictConfig, OmegaConf
-from omegaconf.errors import OmegaConfBaseException
-from yaml import YAMLError
 
-from npexp.errors import InputError, require
+from npexp.errors import require
 from npexp.inference.odds import check_odds
-from npexp.priors.sources import NEUTRON_STARS
 from npexp.workflow.entries import write_out
+from npexp.workflow.guard import sweep_folders
+from npexp.workflow.messages import BAD_INPUT, message
 from npexp.workflow.schema import Config
+from npexp.workflow.summaries import SUMMARY, holds_result
 
 log = logging.getLogger(__name__)
 
@@ -36,8 +33,6 @@ TASKS = {
     "campaign": ("source", "population", "eos_set", "prior"),
     "report": (),
 }
-_BAD_INPUT = (InputError, HydraException, OmegaConfBaseException, YAMLError, OSError)
-_sweep_folders: list[Path] = []
 _reported: set[str] = set()
 
 
@@ -50,52 +45,9 @@ def register_configs() -> None:
             store.store(name, {"name": name}, group="sampler")
 
 
-class Guard(Callback):
-    """Runs before Hydra writes anything. It exits, because an exception in a callback is only a warning."""
-
-    def on_run_start(self, config: DictConfig, **_: Any) -> None:
-        self._check(config, Path(config.hydra.run.dir), "summary.json")
-
-    def on_multirun_start(self, config: DictConfig, **_: Any) -> None:
-        folder = Path(config.hydra.sweep.dir).resolve()
-        earlier = folder / "multirun.yaml"
-        same_sweep = earlier.is_file() and OmegaConf.load(earlier).hydra.overrides.task == config.hydra.overrides.task
-        self._check(config, folder, None if same_sweep else "**/summary.json")
-        _sweep_folders.append(folder)
-
-    def _check(self, config: DictConfig, folder: Path, results: str | None) -> None:
-        if any(not _recorded_failure(path.parent) for path in (folder.glob(results) if results else ())):
-            sys.exit(f"npexp: {folder} already holds a result. Choose another folder, or remove that one.")
-        packaged = resources.files("npexp.conf")
-        for source in config.hydra.runtime.config_sources:
-            for path in Path(source.path).glob("*/*.yaml") if source.provider == "command-line" else ():
-                twin = packaged / path.parent.name / path.name
-                if twin.is_file() and twin.read_bytes() != path.read_bytes():
-                    sys.exit(f"npexp: {path} would be hidden by npexp's own option of that name. Rename your file.")
-        try:
-            check_odds(config.odds, _hypothesis_names(config))
-        except (InputError, OmegaConfBaseException) as error:
-            sys.exit(_message(error))
-
-
-def _hypothesis_names(config: DictConfig) -> set[str]:
-    """Of every population and EOS set that the command could run."""
-    loader, names = GlobalHydra.instance().config_loader(), set()
-    for group in ("population", "eos_set") if set(config.odds) - set(NEUTRON_STARS) else ():
-        for option in loader.get_group_options(group):
-            own: Any = OmegaConf.to_container(hydra.compose(f"{group}/{option}")[group])
-            names |= {option, own.get("name", option)}
-        renamed = (item.partition("=")[2] for item in config.hydra.overrides.task if item.startswith(f"{group}.name="))
-        names |= {name for value in renamed for name in value.split(",")}
-    return names
-
-
 def run_job(hydra_config: DictConfig) -> None:
     """A job that fails in a sweep says why, once, and lets the others run."""
     del sys.argv[1:]  # importing bilby parses the command line, and some of Hydra's flags crash it
-    from npexp.report.terminal import describe, job_name
-    from npexp.workflow.job import Job
-
     runtime = HydraConfig.get()
     start, folder = Path(runtime.runtime.cwd), Path(runtime.runtime.output_dir)
     sweep_folder = start / runtime.sweep.dir if runtime.mode == RunMode.MULTIRUN else None
@@ -105,8 +57,11 @@ def run_job(hydra_config: DictConfig) -> None:
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
         check_odds(config.odds)
         write_out(config)
-    except _BAD_INPUT as error:
-        sys.exit(_message(error))
+    except BAD_INPUT as error:
+        sys.exit(message(error))
+    from npexp.report.terminal import describe, job_name
+    from npexp.workflow.job import Job
+
     identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
     if task == "infer" and not config.population.informed:
         identity |= {"eos_set": None, "prior": None}
@@ -117,21 +72,16 @@ def run_job(hydra_config: DictConfig) -> None:
     try:
         summary = job.run(importlib.import_module(f"npexp.workflow.{task}").run, identity, job_name(identity) or task)
     except Exception as error:
-        if _message(error) not in _reported:
-            _reported.add(_message(error))
-            log.error("%s", _message(error), exc_info=not isinstance(error, _BAD_INPUT))
-        if not sweep_folder or not _recorded_failure(folder):
+        if message(error) not in _reported:
+            _reported.add(message(error))
+            log.error("%s", message(error), exc_info=not isinstance(error, BAD_INPUT))
+        if not sweep_folder or holds_result(folder) or not (folder / SUMMARY).exists():
             sys.exit(1)
         return
     if sweep_folder:
         log.info("%s", describe(summary).splitlines()[0])
     else:
         print(f"{describe(summary)}\nResults are in {folder}")
-
-
-def _recorded_failure(folder: Path) -> bool:
-    path = folder / "summary.json"
-    return path.is_file() and '"status": "failed"' in path.read_text(encoding="utf-8")
 
 
 def _checked(config: DictConfig) -> Any:
@@ -141,32 +91,24 @@ def _checked(config: DictConfig) -> Any:
     )
 
 
-def _message(error: BaseException) -> str:
-    """Hydra's and OmegaConf's messages, with their causes and without their internals."""
-    cause = error.__cause__ if isinstance(error, HydraException) else None
-    text = f"{error}\n{cause}" if isinstance(cause, OmegaConfBaseException) else str(error)
-    lines = [
-        line for line in text.partition("Config search path:")[0].splitlines() if line.strip() and "_type=" not in line
-    ]
-    return "npexp: " + "\n".join(dict.fromkeys(lines))
-
-
 def main() -> None:
     register_configs()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
     os.environ["GWPY_RCPARAMS"] = "0"  # or figures would change their style once gwpy is imported
+    os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # torch and other jobs may share the GPU
+    os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
     try:
         if sys.argv[1:2] == ["rerun"]:
             from npexp.workflow.rerun import rerun_arguments
 
             sys.argv[1:] = rerun_arguments(sys.argv[2:])
         hydra.main(config_path="pkg://npexp.conf", config_name="config", version_base="1.3")(run_job)()
-    except _BAD_INPUT as error:
-        sys.exit(_message(error))
+    except BAD_INPUT as error:
+        sys.exit(message(error))
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        failures = _finish_sweep() if _sweep_folders else 0
+        failures = _finish_sweep() if sweep_folders else 0
     if failures:
         sys.exit(1)
 
@@ -175,4 +117,7 @@ def _finish_sweep() -> int:
     """Here and not in a callback, which Hydra would skip if the sweep were cut short."""
     from npexp.workflow.sweep import finish_sweep
 
-    return finish_sweep(_sweep_folders.pop(), Path.cwd() / "outputs")
+    try:
+        return finish_sweep(sweep_folders.pop(), Path.cwd() / "outputs")
+    except BAD_INPUT as error:
+        sys.exit(message(error))

@@ -8,6 +8,7 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.summary import few_eoss_notes
 from npexp.errors import require
 from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.density import KernelDensity
@@ -19,7 +20,8 @@ from npexp.workflow.entries import typed
 from npexp.workflow.eos_sets import get_eos_set
 from npexp.workflow.event_likelihoods import Observation
 from npexp.workflow.hypotheses import get_direct_prior, get_source
-from npexp.workflow.job import Job, Summary
+from npexp.workflow.job import Job
+from npexp.workflow.summaries import Summary
 
 log = logging.getLogger(__name__)
 
@@ -125,7 +127,7 @@ def _summary(job: Job, posterior: EOSPosterior, found: list[EventLikelihood]) ->
     summary = posterior.summary(0 if named else job.config.task.smallest_effective_size)
     error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(posterior.prior))))
     write_posterior(job.folder, posterior, summary["status"] == "ok", error)
-    summary["notes"] = ["The intervals are over the listed EOSs alone."] * named
+    summary["notes"] = few_eoss_notes(posterior.eos_set) if named and posterior.weight.any() else []
     return summary | ranking(posterior, error)
 
 

@@ -1,9 +1,10 @@
 """`task=eos`: an EOS set as a file, a summary and figures."""
 
-from npexp.eos.summary import summarise
+from npexp.eos.summary import few_eoss_notes, summarise
 from npexp.report.eos_figures import plot_eos_set
 from npexp.workflow.eos_sets import get_eos_set, recipe
-from npexp.workflow.job import Job, Summary
+from npexp.workflow.job import Job
+from npexp.workflow.summaries import Summary
 
 
 def run(job: Job) -> Summary:
@@ -14,4 +15,4 @@ def run(job: Job) -> Summary:
 
         save_draws(eos_set, job.folder / "parameter_draws.npz", recipe(job.config.eos_set))
     plot_eos_set(eos_set, job.folder)
-    return {"status": "ok", **summarise(eos_set)}
+    return {"status": "ok", **summarise(eos_set), "notes": few_eoss_notes(eos_set)}

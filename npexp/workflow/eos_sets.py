@@ -10,7 +10,7 @@ from typing import Any
 from npexp import storage
 from npexp.eos.constraints import constrained
 from npexp.eos.eos_set import EOSSet, check_size
-from npexp.eos.files import read_eos_set
+from npexp.eos.files import read_eos_set, weights_places
 from npexp.eos.gp import families
 from npexp.errors import InputError, require
 from npexp.workflow.eos_constraints import build_constraint, given_keys
@@ -67,7 +67,7 @@ def _file_set(job: Job) -> EOSSet:
     before = len(job.hashes_in_order)
     path, weights = job.input(config.path, "EOS set"), config.weights
     if weights:
-        places = (weights, str(path / weights), str(path.parent / weights))
+        places = map(str, weights_places(path, weights))
         found = next((place for place in places if (file := job.find(place)) and file.is_file()), None)
         weights = str(job.input(found, "weights file")) if found else weights
     if path.suffix.lower() == ".npz":

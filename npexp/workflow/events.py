@@ -1,8 +1,9 @@
 """From an event's config to conditioned data, with its windows settled."""
 
-import shutil
-from dataclasses import asdict, replace
+import tempfile
+from dataclasses import asdict, dataclass, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from npexp.inference import windows
 from npexp.inference.exploration import Exploration, explore
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
+from npexp.report.event_figure import plot_event
 from npexp.workflow.detectors import DetectorFiles, condition, named_files, open_strain
 from npexp.workflow.job import Job
 from npexp.workflow.schema import EventConfig
@@ -59,12 +61,30 @@ def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors
 
 
 def copy_event_figure(job: Job, event: Event) -> None:
-    cached = job.cache.folder / "event" / f"{event.digest}.png"
-    if not cached.exists():
-        from npexp.report.event_figure import plot_event
+    picture = job.cache.get("event_figure", event.digest, lambda: _Picture.of(event), _Picture.load)
+    with storage.atomic(job.folder / "data.png") as path:
+        path.write_bytes(picture.png)
 
-        plot_event(event, cached)
-    shutil.copyfile(cached, job.folder / "data.png")
+
+@dataclass(frozen=True)
+class _Picture:
+    """In an npz file, whose checksum tells damage."""
+
+    png: bytes
+
+    @classmethod
+    def of(cls, event: Event) -> "_Picture":
+        with tempfile.TemporaryDirectory() as scratch:
+            plot_event(event, Path(scratch) / "data.png")
+            return cls((Path(scratch) / "data.png").read_bytes())
+
+    def save(self, path: Path) -> None:
+        storage.save(path, "figure", {}, {"png": np.frombuffer(self.png, np.uint8)})
+
+    @classmethod
+    def load(cls, path: Path) -> "_Picture":
+        with storage.opened(path, "figure") as (_, arrays):
+            return cls(arrays["png"].tobytes())
 
 
 def data_name(config: EventConfig) -> str:

@@ -7,6 +7,7 @@ import numpy as np
 
 from npexp import storage
 from npexp.eos.constraints import same_data
+from npexp.eos.summary import few_eoss_notes
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.waveform import Waveform
@@ -21,8 +22,9 @@ from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
 from npexp.report.hypothesis_draws import save_draws
 from npexp.workflow.events import copy_event_figure, data_name, get_event, get_exploration, with_settled_windows
 from npexp.workflow.hypotheses import Hypothesis, flow_summary, get_hypothesis, shared_priors, with_flow
-from npexp.workflow.job import Job, Summary
+from npexp.workflow.job import Job
 from npexp.workflow.provenance import versions
+from npexp.workflow.summaries import Summary
 
 _FEW_EOSS, _JUDGED_SAMPLES = 100, 200
 
@@ -123,6 +125,7 @@ def _notes(problem: Problem, result: Result) -> list[str]:
             edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
             notes.append(f"The posterior presses on the {edge}, which is kept.")
         if isinstance(direct := problem.direct or problem.prior, DirectPrior):
+            notes += few_eoss_notes(direct.eos_set)
             if "radius" not in direct.eos_set.stars:
                 notes.append("The EOS set has no radii, so they come from a universal relation with Λ, good to 6.5%.")
             if direct.source.stars == [1]:

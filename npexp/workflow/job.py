@@ -18,12 +18,12 @@ from npexp.workflow.cache import Cache
 from npexp.workflow.downloads import download, download_target
 from npexp.workflow.provenance import versions
 from npexp.workflow.schema import Config
+from npexp.workflow.summaries import CONFIG, SUMMARY, Summary, holds_result, read_json, read_summary
 from npexp.workflow.tracking import Tracker
 
 log = logging.getLogger(__name__)
 
-SUMMARY, CONFIG = "summary.json", "config.json"
-Summary = dict[str, Any]
+_LARGEST_INPUT_BYTES = 8 * 2**30
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
 _BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds")
@@ -113,11 +113,12 @@ class Job:
 
     def _finished_before(self, name: str) -> Summary | None:
         """A sweep that is started again in its folder keeps its finished jobs."""
-        if not (self.folder / SUMMARY).exists() or (summary := read_json(self.folder / SUMMARY))["status"] == "failed":
+        if not holds_result(self.folder):
             return None
+        summary = read_summary(self.folder)
         changed = [path for path, value in summary["inputs"].items() if _content_hash(Path(path)) != value]
         require(
-            not changed and read_json(self.folder / CONFIG) == json.loads(json.dumps(asdict(self.config))),
+            not changed and _agrees(read_json(self.folder / CONFIG), json.loads(json.dumps(asdict(self.config)))),
             f"{self.folder} already holds a result, from before {', '.join(changed) or 'the config'} changed.",
         )
         if self.tracker.earlier_status(self.folder) != "FINISHED":
@@ -160,11 +161,21 @@ class Job:
         self.tracker.finish(files, failed=summary["status"] == "failed")
 
 
+def _agrees(recorded: Any, current: Any) -> bool:
+    """A later release may have more keys."""
+    if isinstance(recorded, dict) and isinstance(current, dict):
+        return all(key == "workers" or _agrees(value, current.get(key)) for key, value in recorded.items())
+    return bool(recorded == current)
+
+
 def _content_hash(path: Path) -> str:
+    files = storage.files_under(path) if path.is_dir() else [path] * path.is_file()
+    require(
+        sum(file.stat().st_size for file in files) <= _LARGEST_INPUT_BYTES, f"{path} is larger than the limit of 8 GiB."
+    )
     if path.is_dir():
-        files = sorted(file for file in path.rglob("*") if file.is_file())
         return storage.digest({str(file.relative_to(path)): storage.file_digest(file) for file in files})
-    return storage.file_digest(path) if path.is_file() else "not a file"
+    return storage.file_digest(path) if files else "not a file"
 
 
 def _without_nan(value: Any) -> Any:
@@ -174,13 +185,3 @@ def _without_nan(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_without_nan(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
-
-
-def read_json(path: Path) -> dict[str, Any]:
-    return dict(json.loads(path.read_text(encoding="utf-8")))
-
-
-def read_summaries(sweep_folder: Path) -> dict[Path, Summary]:
-    """By run folder, in the order of the jobs."""
-    paths = sorted(sweep_folder.rglob(SUMMARY), key=lambda path: (len(str(path)), path))
-    return {path.parent: read_json(path) for path in paths}

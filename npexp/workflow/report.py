@@ -8,8 +8,9 @@ from npexp.errors import require
 from npexp.report.page import write_report
 from npexp.report.tables import Summaries
 from npexp.report.terminal import sweep_table
-from npexp.workflow.job import Job, Summary, read_summaries
+from npexp.workflow.job import Job
 from npexp.workflow.store import Store
+from npexp.workflow.summaries import Summary, read_summaries
 
 _FOR_REPORTS = ("summary.json", "draws.npz", ".png")
 

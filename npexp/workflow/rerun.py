@@ -7,9 +7,9 @@ from pathlib import Path
 from hydra.core.config_store import ConfigStore
 
 from npexp.errors import require
-from npexp.workflow.job import CONFIG, SUMMARY, read_json
 from npexp.workflow.schema import GROUPS, Config
 from npexp.workflow.store import Store
+from npexp.workflow.summaries import CONFIG, SUMMARY, read_json, read_summary
 
 _OPTION = "recorded"
 
@@ -23,7 +23,7 @@ def rerun_arguments(arguments: list[str]) -> list[str]:
         if not Path(run).is_dir():
             Store(Path.cwd() / "outputs").download(run, folder, (CONFIG, SUMMARY))
         require((folder / CONFIG).is_file(), f"{run} is not one job's folder or MLflow id: it has no {CONFIG}.")
-        config, summary = read_json(folder / CONFIG), read_json(folder / SUMMARY)
+        config, summary = read_json(folder / CONFIG), read_summary(folder)
 
     directory = config["rerun"]["directory"] or summary["working_directory"]
     config["data_dir"] = str(Path(directory) / Path(config["data_dir"]).expanduser())

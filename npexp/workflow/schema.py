@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from npexp.errors import require
 from npexp.inference.settings import CampaignSettings, FastSettings, SamplingPrior
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.sources import NEUTRON_STARS
@@ -133,6 +134,11 @@ class EventConfig:
     posterior_label: str | None = None
     mass_frame: str | None = None
     sampling_prior: SamplingPrior = field(default_factory=SamplingPrior)
+
+    def __post_init__(self) -> None:
+        detectors = {name.upper(): detector for name, detector in self.detectors.items()}
+        require(len(detectors) == len(self.detectors), "event.detectors names a detector twice.")
+        self.detectors = detectors
 
 
 @dataclass

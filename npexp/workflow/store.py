@@ -14,6 +14,7 @@ from filelock import FileLock
 
 from npexp import storage
 from npexp.errors import InputError, require
+from npexp.workflow.messages import without_credentials
 
 EXPERIMENT = "npexp"
 RUN_ID_FILE = "mlflow_run_id"
@@ -22,6 +23,8 @@ _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
     "MLFLOW_LOGGING_LEVEL": "ERROR",
     "MLFLOW_HTTP_REQUEST_MAX_RETRIES": "2",
+    "MLFLOW_HTTP_REQUEST_BACKOFF_FACTOR": "0",
+    "MLFLOW_HTTP_REQUEST_TIMEOUT": "30",
     "MLFLOW_ENABLE_ARTIFACTS_PROGRESS_BAR": "false",
     "MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT": "true",
 }
@@ -36,10 +39,6 @@ def _experiment_tags() -> dict[str, str]:
     state = {"selectedColumns": columns, "orderByKey": columns[0], "orderByAsc": False}
     view = {"name": "Hypotheses", "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
     return {"mlflow.sharedViewState.hypotheses": json.dumps(view)}
-
-
-def without_credentials(text: object) -> str:
-    return re.sub(r"://[^/\s]*@", "://", str(text))
 
 
 class Store:
@@ -88,7 +87,7 @@ class Store:
     def sweep_id(self, given: str | None) -> str | None:
         """From an id or a sweep's folder; by default the latest sweep, if there is one."""
         if given is None:
-            return next((str(run.info.run_id) for run in self._search("tags.task = 'sweep'")), None)
+            return next((str(run.info.run_id) for run in self._search("tags.task = 'sweep'", page_size=1)), None)
         file = Path(given) / RUN_ID_FILE
         run_id = file.read_text() if file.is_file() else given
         require(_RUN_ID.fullmatch(run_id), f"task.sweep must be a sweep's folder or its MLflow id, not {given}.")
@@ -103,7 +102,7 @@ class Store:
             if run.info.status in ("FINISHED", "FAILED") and run.data.tags.get("task") not in (None, "sweep", "report")
         ]
         names = (
-            re.sub(r"[^\w=,-]", "_", Path(run.data.tags["folder"]).name) if sweep else str(i)
+            storage.file_name(Path(run.data.tags["folder"]).name) if sweep else str(i)
             for i, run in enumerate(jobs[::-1])
         )
         return {name: run.info.run_id for name, run in zip(names, jobs[::-1], strict=True)}
@@ -115,12 +114,14 @@ class Store:
                 if artifact.path.endswith(endings):
                     self.client.download_artifacts(run_id, artifact.path, str(folder))
 
-    def _search(self, condition: str) -> Iterator[Any]:
+    def _search(self, condition: str, page_size: int = 1000) -> Iterator[Any]:
         """Newest first."""
         token = None
         with _as_input_error():
             while True:
-                page = self.client.search_runs([self._connection[1]], condition, page_token=token)
+                page = self.client.search_runs(
+                    [self._connection[1]], condition, max_results=page_size, page_token=token
+                )
                 yield from page
                 if not (token := page.token):
                     return

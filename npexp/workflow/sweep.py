@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from npexp.workflow.job import read_summaries
+from npexp.workflow.summaries import read_summaries
 from npexp.workflow.tracking import Tracker
 
 

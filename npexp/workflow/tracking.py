@@ -9,7 +9,8 @@ from pathlib import Path
 from typing import Any
 
 from npexp import storage
-from npexp.workflow.store import RUN_ID_FILE, Store, without_credentials
+from npexp.workflow.messages import without_credentials
+from npexp.workflow.store import RUN_ID_FILE, Store
 
 log = logging.getLogger(__name__)
 

@@ -5,7 +5,8 @@ import numpy as np
 from npexp.errors import require
 from npexp.report.figures import corner_plot
 from npexp.workflow.hypotheses import flow_summary, get_direct_prior, get_flow
-from npexp.workflow.job import Job, Summary
+from npexp.workflow.job import Job
+from npexp.workflow.summaries import Summary
 
 _PLOTTED_DRAWS = 20_000
 

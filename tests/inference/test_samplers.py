@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 
 import bilby
@@ -139,6 +140,24 @@ def test_redshift_is_bilbys():
 def test_noise_alone_gives_no_detection(direct):
     result = run_fast(problem(noise_event(), direct["bns"]), QUICK)
     assert result.ln_bayes_factor < 0
+
+
+@pytest.mark.parametrize("late", [0.13, -0.8])
+def test_a_merger_outside_the_time_prior_gives_no_number(direct, late):
+    result = run_fast(problem(small_event(geocent_time=TRIGGER + late), direct["bns"]), QUICK)
+    assert result.status == "unconverged" and "correct event.trigger_time" in result.reason
+    assert float(re.search(r"GPS ([\d.]+),", result.reason)[1]) - TRIGGER == pytest.approx(late, abs=0.05)
+
+
+def test_an_snr_of_100_gives_the_truth_and_an_error_that_holds(direct):
+    loud = problem(small_event(luminosity_distance=16.0), direct["bns"])
+    first, second = (run_fast(loud, QUICK, seed) for seed in (0, 1))
+    assert first.ln_bayes_factor > 100**2 / 2
+    error = np.hypot(first.ln_bayes_factor_error, second.ln_bayes_factor_error)
+    assert first.ln_bayes_factor == pytest.approx(second.ln_bayes_factor, abs=3.5 * error)
+    for name, truth in (INJECTION | {"luminosity_distance": 16.0}).items():
+        if name in ("mass_1", "lambda_2", "luminosity_distance", "theta_jn", "ra", "dec"):
+            assert 0 < np.mean(first.samples[name] < truth) < 1, name
 
 
 def test_a_hypothesis_outside_the_window_has_no_support(event, direct):

@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.figure import Figure
 from scipy.stats import gaussian_kde
 
+from npexp import storage
 from npexp.arrays import Array, Columns
 from npexp.report.figures import COLOURS, LABELS, corner_plot, save_figure
 from npexp.report.papers.sections import Picture
@@ -58,7 +59,7 @@ def _priors(folder: Path, draws: Draws) -> Iterator[Picture]:
     priors = {key[1:]: stages["prior"] for key, stages in draws.items() if key[3] in _SETS and "prior" in stages}
     for source, population in dict.fromkeys(key[:2] for key in priors):
         sets = {name: priors[source, population, name] for name in _SETS if (source, population, name) in priors}
-        path = folder / f"figure_2_{source}_{population}.png"
+        path = folder / f"figure_2_{source}_{storage.file_name(population)}.png"
         corner_plot(path, sets, ("chirp_mass_source", "mass_ratio", *_TIDES[source]))
         yield Picture(path, f"Figure 2. Neural priors for {source}, {population} population: 68% and 95% regions.")
 

@@ -1,23 +1,17 @@
-"""Stellar sequences on one core, against LAL and jester, and the cost of whole EOS sets.
-
-pip install jesterTOV && python benchmarks/stars.py [largest set size]
-"""
+"""Stellar sequences on one core, against LAL and jester."""
 
 import os
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-ALL_CORES = os.sched_getaffinity(0)
-os.sched_setaffinity(0, {min(ALL_CORES)})
+os.sched_setaffinity(0, {min(os.sched_getaffinity(0))})
 
 import jax  # noqa: E402
 import lal  # noqa: E402
 import lalsimulation  # noqa: E402
 import numpy as np  # noqa: E402
 from jesterTOV.eos import construct_family  # noqa: E402
-from measure import npexp  # noqa: E402
 
 from npexp.eos import metamodel, units  # noqa: E402
 from npexp.eos.enthalpy import enthalpy  # noqa: E402
@@ -95,14 +89,3 @@ with tempfile.TemporaryDirectory() as name:
     for solver, (cost, found) in results.items():
         errors = ", ".join(f"{error:.1e}" for error in np.nanmedian(np.abs(found / truth - 1), axis=0))
         print(f"{solver:8} {1e3 * cost / COMPARED:9.3f} {cost / COMPARED / per_eos:15.0f}   {errors}", flush=True)
-
-    os.sched_setaffinity(0, ALL_CORES)
-    for eos_set in ("psrs", "psrs_chieft"):
-        print(f"{eos_set}, effective size 5,000: {npexp(Path(name), 'task=eos', f'eos_set={eos_set}')}", flush=True)
-    for size in (10**4, 10**5, 10**6):
-        if size <= float(sys.argv[1] if sys.argv[1:] else 1e6):
-            cost = npexp(
-                Path(name), "task=eos", "eos_set.constraints=[]", f"eos_set.size={size}", f"hydra.run.dir={size}"
-            )
-            result = (Path(name) / f"{size}/eos_set.npz").stat().st_size / 1e9
-            print(f"{size:,} EOSs: {cost}, of which the set is {result:.2f} GB", flush=True)

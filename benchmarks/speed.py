@@ -1,0 +1,26 @@
+"""Every figure of docs/performance.md's speed tables. All three parts take about half an hour on two cores.
+
+python benchmarks/speed.py [targets peers growth] [--slow]
+
+The peers go into an environment of their own, .venv-peers. bilby with nessai runs only with --slow; otherwise its
+recorded run stands in, which compares only on the machine that it names.
+"""
+
+import argparse
+import tempfile
+from pathlib import Path
+
+import against_peers
+import growth
+import targets
+
+PARTS = {"targets": targets.run, "peers": against_peers.run, "growth": growth.run}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("parts", nargs="*", default=list(PARTS))
+parser.add_argument("--slow", action="store_true")
+options = parser.parse_args()
+for part in options.parts:
+    print(f"\n{part}", flush=True)
+    with tempfile.TemporaryDirectory() as folder:
+        PARTS[part](Path(folder), **({"slow": options.slow} if part == "peers" else {}))
