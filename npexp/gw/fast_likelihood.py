@@ -1,20 +1,20 @@
 """The heterodyned likelihood ratio, marginalised over the parameters that only project a waveform."""
 
+import itertools
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import lal
 import numpy as np
-from joblib import Parallel, delayed
 from scipy.ndimage import gaussian_filter1d
 from scipy.special import ndtri
-from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.calibration import Calibration
 from npexp.gw.event import Event
 from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Network, Times, marginalise
 from npexp.gw.heterodyne import FINAL, Accuracy, Heterodyne
+from npexp.parallel import in_shares
 
 _OWN_RANDOM_NUMBERS = UNIFORMS + 1
 _EARTH_RADIUS_SECONDS = 0.0214
@@ -88,20 +88,23 @@ class FastLikelihood:
         `random` is uniform, [binary, `random_numbers`]. The result does not depend on `workers`.
         """
         chunks = [slice(start, start + _CHUNK) for start in range(0, len(random), _CHUNK)]
-        if self.workers == 1:
-            return self._evaluate(parameters, random, chunks)
-        shares = [
-            chunks[i * len(chunks) // self.workers : (i + 1) * len(chunks) // self.workers] for i in range(self.workers)
-        ]
-        jobs = (delayed(self._evaluate_alone)(parameters, random, share) for share in shares if share)
-        return concatenate(Parallel(self.workers, max_nbytes=None)(jobs))
+        batches = [(select(parameters, rows), random[rows]) for rows in chunks]
 
-    def _evaluate_alone(self, parameters: Columns, random: Array, chunks: list[slice]) -> Columns:
-        with threadpool_limits(1):
-            return self._evaluate(parameters, random, chunks)
+        def split(count: int) -> list[list[tuple[Columns, Array]]]:
+            ends = np.unique(np.arange(count + 1) * len(batches) // count)
+            return [batches[start:end] for start, end in itertools.pairwise(ends)]
 
-    def _evaluate(self, parameters: Columns, random: Array, chunks: list[slice]) -> Columns:
-        return concatenate([self._evaluate_chunk(select(parameters, rows), random[rows]) for rows in chunks])
+        return concatenate(in_shares(self._without_data._evaluate, split, self.workers))
+
+    @cached_property
+    def _without_data(self) -> "FastLikelihood":
+        """Quick to send to another process; the heterodyne holds all that is needed of the data."""
+        event = self.event
+        empty = replace(event, strain=event.strain[:, :0], psd=event.psd[:, :0])
+        return replace(self, event=empty)
+
+    def _evaluate(self, batches: list[tuple[Columns, Array]]) -> Columns:
+        return concatenate([self._evaluate_chunk(*batch) for batch in batches])
 
     def _evaluate_chunk(self, parameters: Columns, random: Array) -> Columns:
         trigger, sum_phase = self.event.trigger_time, "phase" not in parameters

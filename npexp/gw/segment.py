@@ -1,7 +1,7 @@
 """The stretch of time and the band that are analysed."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import lal
@@ -37,6 +37,10 @@ class Segment:
             "event.minimum_frequency and event.maximum_frequency.",
         )
         require(0 <= 2 * self.tukey_roll_off <= self.duration, "event.tukey_roll_off must fit twice in the segment.")
+
+    def __reduce__(self) -> tuple[type, tuple[float, ...]]:
+        """Its arrays are quicker to make again than to send to another process."""
+        return Segment, astuple(self)
 
     @cached_property
     def bins(self) -> Array:

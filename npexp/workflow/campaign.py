@@ -7,8 +7,6 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from joblib import Parallel, delayed
-
 from npexp import storage
 from npexp.errors import InputError, require
 from npexp.gw.event import Event
@@ -18,6 +16,7 @@ from npexp.inference.exploration import Exploration, explore
 from npexp.inference.fast import check_waveform, run_fast_or_direct
 from npexp.inference.injections import Campaign, Injection, Origin
 from npexp.inference.settings import CampaignSettings, FastSettings
+from npexp.parallel import each
 from npexp.progress import hidden_bars, progress_bar
 from npexp.report.campaign import report_campaign
 from npexp.workflow.cache import Cache
@@ -56,8 +55,7 @@ def run(job: Job) -> Summary:
     numbers = range(config.campaign.size)
     # Jobs that run the same campaign share it: each takes the events that no other has, then waits for the rest.
     with progress_bar("Campaign", "events", len(numbers)) as bar:
-        parallel = Parallel(job.cores, return_as="generator_unordered", max_nbytes=None, batch_size=1)
-        for _ in parallel(delayed(work.if_unclaimed)(number) for number in numbers):
+        for _ in each(work.if_unclaimed, numbers, job.cores):
             bar.update()
     events = [work.event(number) for number in numbers]
 

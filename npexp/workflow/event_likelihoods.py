@@ -97,7 +97,7 @@ class Observation:
             explored = (
                 get_exploration(job, event, hypothesis.source, problem.common, config.seed) if problem.box else None
             )
-            return eos_likelihoods(problem, config.sampler, config.seed, explored, job.cores)
+            return eos_likelihoods(problem, config.sampler, config.seed, explored, job.sampler_cores)
 
         key = [
             event.digest,

@@ -57,7 +57,9 @@ def with_settled_windows(job: Job, event: Event) -> Event:
 
 def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:
     key = [event.digest, source.name, common.specification, seed]
-    return job.cache.get("exploration", key, lambda: explore(event, source, common, seed, job.cores), Exploration.load)
+    return job.cache.get(
+        "exploration", key, lambda: explore(event, source, common, seed, job.sampler_cores), Exploration.load
+    )
 
 
 def copy_event_figure(job: Job, event: Event) -> None:

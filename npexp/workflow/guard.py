@@ -50,7 +50,7 @@ def _admit(config: DictConfig, folder: Path, sweep: bool) -> None:
 def _lock(folder: Path) -> None:
     """Until the command ends, however it does."""
     try:
-        _locks.append(FileLock(folder / ".lock", blocking=False).acquire().lock)  # type: ignore[arg-type]
+        _locks.append(FileLock(folder / ".lock", blocking=False).acquire().lock)
     except Timeout:
         raise InputError(f"Another command is writing to {folder}. Wait for it, or choose another folder.") from None
 

@@ -99,7 +99,7 @@ def _cached_result(job: Job, hypothesis: Hypothesis, problem: Problem, bilby_set
         if bilby_settings:
             return run_bilby(problem, bilby_settings, config.seed, pool, job.cache.checkpoints("result", key))
         explored = get_exploration(job, event, hypothesis.source, problem.common, config.seed) if problem.box else None
-        return run_fast_or_direct(problem, config.sampler, config.seed, explored, job.cores)
+        return run_fast_or_direct(problem, config.sampler, config.seed, explored, job.sampler_cores)
 
     return job.cache.get("result", key, sample, Result.load)
 

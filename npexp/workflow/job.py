@@ -23,6 +23,7 @@ from npexp.workflow.tracking import Tracker
 
 log = logging.getLogger(__name__)
 
+_MOST_SAMPLER_CORES = 4
 _LARGEST_INPUT_BYTES = 8 * 2**30
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
@@ -51,6 +52,11 @@ class Job:
     @property
     def cores(self) -> int:
         return self.config.workers or (1 if self.shares_machine else cpu_count())
+
+    @property
+    def sampler_cores(self) -> int:
+        """A batch of waveforms is too small to keep many busy."""
+        return self.config.workers or min(self.cores, _MOST_SAMPLER_CORES)
 
     def varied(self, **groups: Any) -> "Job":
         """A part of this job, with some groups of its config replaced."""

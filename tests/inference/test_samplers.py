@@ -115,7 +115,8 @@ def test_a_wrong_flow_is_corrected_for_or_refused(flows):
     assert refused.status == "unconverged" and "prior=direct" in refused.reason
 
 
-def test_results_depend_on_the_seed_but_not_on_workers(event, direct):
+def test_results_depend_on_the_seed_but_not_on_workers(event, direct, monkeypatch):
+    monkeypatch.setattr("npexp.parallel._starts", {2: []})  # so that the second process works from the start
     first, second, other = (
         run_fast(problem(event, direct["bns"]), QUICK, seed, workers=workers)
         for seed, workers in ((0, 1), (0, 2), (1, 1))
