@@ -13,7 +13,7 @@ DISTANCES = "common_priors.luminosity_distance={{distribution: PowerLaw, alpha: 
 CAMPAIGNS = {
     "bns": ["source=bns", DISTANCES.format(25, 800)],
     "nsbh": ["source=nsbh", DISTANCES.format(40, 1200)],
-    "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=2", "source.maximum_black_hole_mass=3.5", "prior=direct"],
+    "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=2", "prior=direct"],
 }
 SIZES = {"bns": (10, 100), "nsbh": (10, 100), "mixed": (40,)}
 ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]

@@ -2,6 +2,7 @@
 
 import gzip
 import re
+from dataclasses import astuple
 
 import numpy as np
 import pytest
@@ -38,7 +39,7 @@ def with_weights(path):
 READERS = {
     "matter": (
         {"n_fm3": SLY.number_density, "p_mev_fm3": SLY.pressure, "e_mev_fm3": SLY.energy_density},
-        lambda path: read_eos_file(path)[0].resampled(256),
+        lambda path: np.unique(np.array(astuple(read_eos_file(path)[0])[1:4]), axis=1),
         (),
     ),
     "stars": (
@@ -98,7 +99,9 @@ def test_an_event_file_from_windows_with_lower_case_detectors(tmp_path):
     (tmp_path / "é vents/event").mkdir(parents=True)
     text = "\ufeff# mine\r\n\r\ntrigger_time: 1.4e9\r\ndetectors:\r\n  h1: {}\r\n  L1: {}\r\n"
     (tmp_path / "é vents/event/mine.yaml").write_bytes(text.encode())
-    event = configured_job(tmp_path, f"hydra.searchpath=['{tmp_path}/é vents']", "event=mine").config.event
+    event = configured_job(
+        tmp_path, f"hydra.searchpath=['{tmp_path}/é vents']", "event=mine", "event.name=mine"
+    ).config.event
     assert (event.trigger_time, list(event.detectors)) == (1.4e9, ["H1", "L1"])
 
 

@@ -10,6 +10,7 @@ from npexp.errors import require
 from npexp.gw.segment import Segment
 
 _LOUD, _LOUD_NEAR_MERGER, _NEAR_MERGER = 9.0, 30.0, 0.3
+_RINGING_POWER = 5.0
 _LONGEST_HOLES = 1.5
 _RIDGE = 1e-9
 
@@ -48,15 +49,16 @@ def check_whitening(strain: Array, psd: Array, segment: Segment, detector: str, 
     """Whitened data have a power near one, and no loud glitch. Medians ignore lines, glitches and signals."""
     times, series = whitened(strain, psd, segment)
     power = np.median(series**2) / 0.4549
+    limit = np.where(np.abs(times - trigger_time) < _NEAR_MERGER, _LOUD_NEAR_MERGER, _LOUD) * np.sqrt(max(power, 1))
+    peak = np.argmax(np.abs(series) / limit)
+    # First, since a loud glitch rings for long enough to raise the power.
+    require(
+        abs(series[peak]) < limit[peak] or power > _RINGING_POWER,
+        f"{detector} has a loud glitch at GPS {times[peak]:.3f}, of {abs(series[peak]):.0f} standard deviations. To "
+        f"inpaint it, add that time to event.detectors.{detector}.glitches; if it is there, raise glitch_half_width.",
+    )
     require(
         0.6 < power < 1.7,
         f"The {detector} strain has {power:.2g} times the power of its noise spectrum. Check that the files belong "
         "together, that the spectrum is one-sided, and that a PSD is given as `psd` and an ASD as `asd`.",
-    )
-    limit = np.where(np.abs(times - trigger_time) < _NEAR_MERGER, _LOUD_NEAR_MERGER, _LOUD) * np.sqrt(max(power, 1))
-    peak = np.argmax(np.abs(series) / limit)
-    require(
-        abs(series[peak]) < limit[peak],
-        f"{detector} has a loud glitch at GPS {times[peak]:.3f}, of {abs(series[peak]):.0f} standard deviations. To "
-        f"inpaint it, add that time to event.detectors.{detector}.glitches; if it is there, raise glitch_half_width.",
     )

@@ -8,7 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from npexp.arrays import Array, Columns, select
+from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
 from npexp.gw.heterodyne import Accuracy
@@ -20,7 +20,7 @@ from npexp.inference.space import Box, Space
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import Prior
 from npexp.progress import progress_bar
-from npexp.weights import effective_size, normalised, resample, tempering_power
+from npexp.weights import normalised, resample, tempering_power
 
 ROUND_SIZE = 1500
 _MOST_ROUNDS = 60
@@ -119,11 +119,12 @@ class Adaptation:
         columns["ln_target"] = self.space.ln_base(points) + columns["ln_prior"] + columns["ln_marginal"]
         return self.pool.add(proposal, drawn, columns)
 
-    def refit(self) -> None:
-        columns = self.pool.columns
-        self.proposal, rows, weight, self.power = fit_proposal(
-            self.space, columns["point"], self.pool.ln_weight, self.rng
-        )
+    def refit(self, *others: Pool) -> None:
+        """To the pool and any others, each counting by its effective size."""
+        pools = (self.pool, *others)
+        columns = concatenate([pool.columns for pool in pools]) if others else self.pool.columns
+        ln_weight = np.concatenate([pool.ln_effective_weight for pool in pools])
+        self.proposal, rows, weight, self.power = fit_proposal(self.space, columns["point"], ln_weight, self.rng)
         self.likelihood = self.likelihood.guided_by(select(columns, rows), weight, np.sqrt(self.power))
 
     def settle(self, size: float) -> None:
@@ -135,7 +136,7 @@ class Adaptation:
                 focused_at = self.power
             self.sample(ROUND_SIZE)
             self.refit()
-            if effective_size(normalised(self.pool.ln_weight)) >= size:
+            if self.pool.effective_size >= size:
                 return
 
     def focus(self, accuracy: Accuracy) -> None:

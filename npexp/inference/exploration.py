@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp import storage
-from npexp.arrays import Array
+from npexp.arrays import Array, select
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import COARSE
 from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
@@ -75,6 +75,6 @@ def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, w
             run.refit()
             run.settle(_SETTLED_SIZE)
         columns, ln_weight = run.pool.columns, run.pool.ln_weight
-        times = columns["geocent_time"][resample(normalised(ln_weight), _SETTLED_SIZE, rng)]
-        fault = stray_signal(event, common.limits("geocent_time"), times, np.logaddexp.reduce(ln_weight))
+        samples = select(columns, resample(normalised(ln_weight), _SETTLED_SIZE, rng))
+        fault = stray_signal(event, common.limits("geocent_time"), samples, np.logaddexp.reduce(ln_weight))
     return Exploration(space.box, columns["point"], ln_weight - columns["ln_prior"], run.calls, fault)

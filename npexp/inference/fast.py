@@ -1,11 +1,12 @@
 """The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
 
+import itertools
 from dataclasses import replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from npexp.arrays import Array, Columns, select
+from npexp.arrays import Array, Columns, concatenate, select
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import FINAL, SEARCH
@@ -100,24 +101,30 @@ def run_fast_or_direct(
 
 
 def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Result:
-    """Fresh batches. The evidence weighs each by its own proposal alone, which leaves it unbiased. The posterior
-    weighs them against their mixture, which steadies its tails."""
+    """Fresh batches. The evidence weighs each by its own proposal alone, which leaves it unbiased.
+
+    The posterior weighs them against a mixture of proposals, which steadies its tails. A proposal that was fitted to a
+    point would lower that point's weight, so batches go into two pools in turn, each drawn from a fit to the other.
+    """
     budget = settings.max_calls or 100 * max(settings.effective_samples, settings.target_error**-2)
-    ln_scale = float(np.logaddexp.reduce(run.pool.ln_weight))
-    run.pool = pool = Pool()
+    settled, pools = run.pool, (Pool(), Pool())
+    ln_scale = float(np.logaddexp.reduce(settled.ln_weight))
+    own_terms: list[Array] = []
     terms: list[Array] = []
     size, paired_share, first_call = ROUND_SIZE, _PAIRED_SHARE, run.calls
-    while True:
+    for pool in itertools.cycle(pools):
+        run.pool = pool
         batch = run.sample(size)
         if not terms:
             run.drop_idle_times(batch)
-        own = np.exp(pool.columns["ln_weight"] - ln_scale)
-        terms = [*terms, _direct_terms(run, direct, batch, ln_scale, paired_share)] if direct else [own]
+        own_terms.append(np.exp(batch["ln_weight"] - ln_scale))
+        terms.append(_direct_terms(run, direct, batch, ln_scale, paired_share) if direct else own_terms[-1])
+        filled = [own for own in pools if own.drawn]
+        weight = np.concatenate([pool.drawn * np.exp(pool.ln_weight - ln_scale) for pool in filled])
+        forbidden = np.zeros(sum(pool.drawn for pool in filled) - len(weight))
         (ln_own, own_error), (ln_evidence, error) = (
-            ln_mean_and_error(np.r_[values, np.zeros(pool.drawn - len(values))])
-            for values in (own, np.concatenate(terms))
+            ln_mean_and_error(np.concatenate([*parts, forbidden])) for parts in (own_terms, terms)
         )
-        weight = np.exp(pool.ln_weight - ln_scale)
         samples_found = effective_size(weight) if weight.any() else 0.0
         shortfall = max(settings.effective_samples / max(samples_found, 1), (error / settings.target_error) ** 2)
         spent = run.calls - first_call
@@ -126,15 +133,15 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         poor_flow = abs(ln_own - ln_evidence) > LARGEST_FLOW_SHIFT + 2 * error or (
             spent > budget / 8 and not error <= max(settings.target_error, 2 * own_error)
         )
+        columns = concatenate([pool.columns for pool in filled])
         if run.calls >= budget or hopeless or (direct and poor_flow):
             break
-        wanted = shortfall if shortfall > 1 else _interval_shortfall(pool.columns, weight, run.calls, settings)
+        wanted = shortfall if shortfall > 1 else _interval_shortfall(columns, weight, run.calls, settings)
         if wanted <= 1:
             break
         if error > 1.3 * own_error:
             paired_share = min(2 * paired_share, 1.0)
-        if samples_found > _SETTLED_SIZE / 2 or len(weight) > 2 * ROUND_SIZE:
-            run.refit()
+        run.refit(settled)
         size = int(np.clip(len(weight) * min(wanted - 1, _GROWTH), ROUND_SIZE // 2, _LARGEST_BATCH))
     if not samples_found:
         raise NoSupportFound
@@ -146,7 +153,6 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         f"{samples_found:.0f}; {settings.target_error:g} and {settings.effective_samples} were asked for. The "
         "hypothesis may not fit the signal; if it should, raise sampler.max_calls.",
     )
-    columns = pool.columns
     posterior = Posterior.of(
         {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}, weight, run.rng
     )

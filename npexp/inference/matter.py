@@ -26,7 +26,7 @@ def with_matter(result: Result, problem: Problem, rng: np.random.Generator) -> R
     if result.status != "ok" or not isinstance(direct, DirectPrior):
         return result
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
-    eos = samples["eos_index"] if "eos_index" in samples else _nearest_eos(direct, samples, rng)
+    eos = samples["eos_index"].astype(int) if "eos_index" in samples else _nearest_eos(direct, samples, rng)
     choices = np.column_stack([_nearest_branch(direct, eos, samples, body) for body in (1, 2)])
     found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples)
     added = {name: values for name, values in found.items() if name not in samples}

@@ -5,10 +5,12 @@ as a later one covers it.
 """
 
 import numpy as np
+from scipy.special import logsumexp
 
 from npexp.arrays import Array, Columns, concatenate
 from npexp.inference.proposal import Proposal
 from npexp.inference.shears import all_features
+from npexp.weights import effective_size, normalised
 
 
 class Pool:
@@ -24,6 +26,16 @@ class Pool:
     def ln_weight(self) -> Array:
         """The weights' sum is the evidence."""
         return self.columns["ln_target"] - self._ln_mixture
+
+    @property
+    def effective_size(self) -> float:
+        return effective_size(normalised(self.ln_weight)) if np.isfinite(self.ln_weight).any() else 0.0
+
+    @property
+    def ln_effective_weight(self) -> Array:
+        """Their sum is the effective size."""
+        size = self.effective_size
+        return self.ln_weight + (np.log(size) - logsumexp(self.ln_weight) if size else 0.0)
 
     def add(self, proposal: Proposal, drawn: int, columns: Columns) -> Columns:
         """Returns the `columns`, which hold `point` and `ln_target`, with `ln_weight` under their own proposal."""

@@ -14,7 +14,7 @@ from npexp.priors.binary import chirp_mass_per_mass_1
 _BANK, _ROUNDS, _PER_ROUND, _KEPT = 1024, 5, 256, 16
 _HETERODYNE_DRAWS = 32
 _EDGE_ZONE, _CROWDED, _CLEAR_SIGNAL = 0.05, 0.3, 15.0
-_STRAY_SECONDS, _STRAY_SNR, _LOUDER = 1.5, 8.5, 1.2
+_STRAY_SECONDS, _TIMING, _STRAY_SNR, _LOUDER = 1.5, 0.03, 8.5, 1.05
 _LOWEST_MASS_RATIO, _LARGEST_SPIN = 0.2, 0.7
 
 
@@ -52,21 +52,22 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
     return float(np.sqrt(squared_snr)), float(event.trigger_time + heterodyne.first_time + time)
 
 
-def stray_signal(event: Event, times: tuple[float, float], merger_times: Array, ln_bayes_factor: float) -> str | None:
+def stray_signal(event: Event, times: tuple[float, float], samples: Columns, ln_bayes_factor: float) -> str | None:
     """Why a posterior is not to be trusted, if a louder signal merges just outside the `times` of its prior.
 
-    The search is made only if the posterior holds no clear signal, or its `merger_times` crowd at an edge.
+    The search is made only if the posterior holds no clear signal, or crowds at an edge of those times.
     """
-    edge = _EDGE_ZONE * (times[1] - times[0])
-    crowded = np.mean((merger_times <= times[0] + edge) | (merger_times >= times[1] - edge)) > _CROWDED
-    if ln_bayes_factor > _CLEAR_SIGNAL and not crowded:
+    (start, end), merger = times, samples["geocent_time"]
+    edge = _EDGE_ZONE * (end - start)
+    if ln_bayes_factor > _CLEAR_SIGNAL and np.mean((merger <= start + edge) | (merger >= end - edge)) < _CROWDED:
         return None
-    snr, time = search(event, (times[0] - _STRAY_SECONDS, times[1] + _STRAY_SECONDS))
-    if snr < _STRAY_SNR or snr**2 < _LOUDER * search(event, times)[0] ** 2:
+    snr, time = search(event, (start - _STRAY_SECONDS, end + _STRAY_SECONDS))
+    explained = snr**2 / 2 < _LOUDER * samples["log_likelihood"].max() or start + _TIMING < time < end - _TIMING
+    if snr < _STRAY_SNR or explained:
         return None
     return (
-        f"A signal with an SNR of {snr:.0f} merges near GPS {time:.2f}, outside the prior on geocent_time, "
-        f"{times[0]:.2f} to {times[1]:.2f}: correct event.trigger_time."
+        f"A signal with an SNR of {snr:.0f} merges near GPS {time:.2f}, and does not fit in the prior on geocent_time, "
+        f"{start:.2f} to {end:.2f}: correct event.trigger_time."
     )
 
 

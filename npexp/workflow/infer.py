@@ -120,9 +120,12 @@ def _notes(problem: Problem, result: Result) -> list[str]:
     if not waveform.precessing:
         notes.append(f"{event.waveform} does not precess, so only the spins' aligned parts count.")
     if result.status == "ok":
-        ranges = {"chirp_mass": event.chirp_mass, "luminosity_distance": problem.common.limits("luminosity_distance")}
+        ranges = {
+            "chirp_mass": event.chirp_mass,
+            **{name: problem.common.limits(name) for name in ("luminosity_distance", "geocent_time")},
+        }
         for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
-            edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
+            edge = f"{('lower', 'upper')[side]} edge of {name}, {round(ranges[name][side], 4)}"
             notes.append(f"The posterior presses on the {edge}, which is kept.")
         if isinstance(direct := problem.direct or problem.prior, DirectPrior):
             notes += few_eoss_notes(direct.eos_set)

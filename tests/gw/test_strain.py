@@ -74,8 +74,8 @@ def test_bad_spectra(tmp_path, rows, message):
 
 
 def test_spectra_in_any_order_with_zeros_outside_the_band(tmp_path):
-    (tmp_path / "asd.csv").write_text("ASD,Frequency\n3,600\n1,20\n1,20\n0,0\n")
-    expected = 1 + 8 * (SEGMENT.frequencies - 20) / 580
+    (tmp_path / "asd.csv").write_text("ASD,Frequency\n3e-23,600\n1e-23,20\n1e-23,20\n0,0\n")
+    expected = 1e-46 * (1 + 8 * (SEGMENT.frequencies - 20) / 580)
     np.testing.assert_allclose(read_psd(tmp_path / "asd.csv", SEGMENT, amplitude=True), expected)
 
 
@@ -84,6 +84,8 @@ def test_simulated_noise_has_its_spectrum_and_an_asd_is_not_taken_for_a_psd():
     power = 2 * np.abs(event.strain) ** 2 / event.psd / 64
     assert power.mean() == pytest.approx(1, abs=4 / np.sqrt(power.size))
     check_whitening(event.strain[0], event.psd[0], event.segment, "H1", event.trigger_time)
+    with pytest.raises(InputError, match="one-sided"):
+        check_whitening(event.strain[0], event.psd[0] / 2, event.segment, "H1", event.trigger_time)
     with pytest.raises(InputError, match="asd"):
         check_whitening(event.strain[0], np.sqrt(event.psd[0]), event.segment, "H1", event.trigger_time)
 
