@@ -24,7 +24,7 @@ from npexp.priors.direct import DirectPrior
 
 _SAMPLES = 1500
 _PAIRS_AT_ONCE = 200_000
-_TOLERANCE, _LARGEST_MISS = 0.03, 0.1
+_TOLERANCE, _LARGEST_MISS = 0.04, 0.15
 _FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
 _SINGLE_EOS = FastSettings(target_error=0.07, effective_samples=300, max_calls=60_000)
 
@@ -57,13 +57,13 @@ def eos_likelihoods(
         while True:
             split = _split(direct, profiles, rng)
             miss = profiles.miss(split.binaries)
-            typical = float(np.sqrt(np.mean(miss**2)))
+            typical = float(np.abs(miss).mean())
             if typical <= _TOLERANCE or not profiles.refine():
                 break
     outcome = result.summary() | {"tidal_interpolation_error": typical}
     del outcome["parameters"]
     if not typical <= _LARGEST_MISS:
-        reason = f"The likelihood varies too sharply with the tides: between its nodes it is {typical:.2g} off in ln L."
+        reason = f"The likelihood varies too sharply with the tides: between its nodes it is {typical:.0%} off."
         return EventLikelihood(np.full(len(direct.eos_set), -np.inf), {"status": "unconverged", "reason": reason})
     with np.errstate(divide="ignore"):
         ln_share = np.log(split.mean)

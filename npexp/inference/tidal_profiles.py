@@ -7,7 +7,7 @@ from dataclasses import replace
 
 import numba
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy.interpolate import Akima1DInterpolator, PchipInterpolator
 
 from npexp.arrays import Array, Columns, select
 from npexp.gw.fast_likelihood import FastLikelihood
@@ -70,8 +70,9 @@ class TidalProfiles:
             return np.asarray(self._known[place])
 
         table = np.array([[at(first, second) for second in axes[1]] for first in axes[0]])
-        for axis, (nodes, count) in enumerate(zip(axes, _TABLE, strict=True)):
-            table = CubicSpline(nodes, table, axis=axis)(np.linspace(0, 1, count))
+        # Neither overshoots beside a cliff, as where the tides move the merger out of the prior on its time.
+        for axis, curve in enumerate((Akima1DInterpolator, PchipInterpolator)):
+            table = curve(axes[axis], table, axis=axis)(np.linspace(0, 1, _TABLE[axis]))
         self._table = np.ascontiguousarray(table.transpose(2, 0, 1))
         return True
 
@@ -82,10 +83,10 @@ class TidalProfiles:
         return _look_up(self._table, rows, (place - low) / (high - low))
 
     def miss(self, tides: Columns) -> Array:
-        """`ln_ratio` less the truth, for the first samples with these tides."""
+        """The relative error of the likelihood that `ln_ratio` gives, for the first samples with these tides."""
         rows = np.arange(min(_CHECKED, len(self)))
         tides = {name: tides[name][rows] for name in ("lambda_1", "lambda_2")}
-        return self.ln_ratio(rows, tides) - self._exact(rows, tides)
+        return -np.expm1(self._exact(rows, tides) - self.ln_ratio(rows, tides))
 
     def _exact(self, rows: Array, tides: Columns) -> Array:
         ln_marginal = self._likelihood(select(self._held, rows) | tides, self._random[rows])["ln_marginal"]

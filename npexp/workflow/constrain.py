@@ -105,7 +105,11 @@ def _from_list(
         log.info("Weighing %s (%d of %d).", observation.label, number, len(observations))
         found.append(observation.likelihood(eos_set, population))
         if (outcome := found[-1].outcome)["status"] != "ok":
-            return label | outcome | {"reason": f"{observation.label}: {outcome['reason']}", "parameters": {}}
+            return (
+                label
+                | outcome
+                | {"reason": f"{observation.label}: {outcome['reason']}", "parameters": {}, "events": steps}
+            )
         total += found[-1].ln_likelihood - (np.log(observation.detection()) if selection else 0)
         posterior = EOSPosterior.of(eos_set, total, tuple(own.names[0] for own in observations[:number]))
         steps.append({"event": observation.label, **history(posterior), **_bayes_factor(found[-1])})
