@@ -1,3 +1,3 @@
 # Samples of single stars' masses, or of both masses of binaries, in population.path.
 name: file
-path: ???
+path: ""

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp import storage
-from npexp.arrays import Array, select
+from npexp.arrays import Array
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import COARSE
 from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
@@ -63,7 +63,10 @@ def exploration_space(event: Event, source: Source, common: CommonPriors) -> Spa
     return sampling_space(event, prior, common, (event.chirp_mass, (prior.minimum_mass_ratio, 1.0)))
 
 
-def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
+def explore(
+    event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1, check_time: bool = True
+) -> Exploration:
+    """Without `check_time`, the merger is known to lie within the prior on its time."""
     space = exploration_space(event, source, common)
     rng = np.random.default_rng([seed, *b"explore"])
     with threadpool_limits(1):
@@ -75,6 +78,7 @@ def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, w
             run.refit()
             run.settle(_SETTLED_SIZE)
         columns, ln_weight = run.pool.columns, run.pool.ln_weight
-        samples = select(columns, resample(normalised(ln_weight), _SETTLED_SIZE, rng))
-        fault = stray_signal(event, common.limits("geocent_time"), samples, np.logaddexp.reduce(ln_weight))
+        times = columns["geocent_time"][resample(normalised(ln_weight), _SETTLED_SIZE, rng)]
+        ln_evidence = np.logaddexp.reduce(ln_weight)
+        fault = stray_signal(event, common.limits("geocent_time"), times, ln_evidence) if check_time else None
     return Exploration(space.box, columns["point"], ln_weight - columns["ln_prior"], run.calls, fault)

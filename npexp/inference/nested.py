@@ -151,7 +151,9 @@ def run_bilby(
             f"The effective sample size is only {posterior.effective_size:.0f}: raise the sampler's size.",
         )
         ln_evidence = float(run.log_evidence) + ln_support
-        stray = stray_signal(problem.event, common.limits("geocent_time"), posterior.samples, ln_evidence)
+        stray = stray_signal(
+            problem.event, common.limits("geocent_time"), posterior.samples["geocent_time"], ln_evidence
+        )
         checks.expect(not stray, str(stray))
         errors = [float(run.log_evidence_err), support_error]
         checks.diagnostics["sampling_error"] = errors[0]

@@ -145,7 +145,9 @@ class _Work:
             problem, explored = hypothesis.on(data()), None
             if problem.box:
                 key = storage.digest(hypothesis.source.name, problem.common.specification)
-                explored = explorations.get(key) or explore(problem.event, hypothesis.source, problem.common, seed)
+                explored = explorations.get(key) or explore(
+                    problem.event, hypothesis.source, problem.common, seed, check_time=False
+                )
                 explorations[key] = explored
             result = run_fast_or_direct(problem, self.settings, seed, explored, workers=1)
             summary = {key: value for key, value in result.summary().items() if key != "parameters"}

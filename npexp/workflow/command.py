@@ -86,9 +86,7 @@ def run_job(hydra_config: DictConfig) -> None:
 
 def _checked(config: DictConfig) -> Any:
     """Hydra lets `+key=value` add any key, and suggests that for a misspelt one."""
-    return OmegaConf.merge(
-        OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True, throw_on_missing=True)
-    )
+    return OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True))
 
 
 def main() -> None:

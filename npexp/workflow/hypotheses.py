@@ -89,6 +89,7 @@ def _population(job: Job, source: Source, heaviest_star: float) -> Population:
     population = Population(*mixture, config.minimum_mass, config.pairing_exponent)
     if config.path is None:
         return population
+    require(config.path, "population.path must name a file of mass samples.")
     samples = PopulationSamples.read(job.input(config.path, "population file"), config.mass_frame)
     return samples.population(source, heaviest_star, population, config.bandwidth)
 

@@ -122,10 +122,10 @@ def _notes(problem: Problem, result: Result) -> list[str]:
     if result.status == "ok":
         ranges = {
             "chirp_mass": event.chirp_mass,
-            **{name: problem.common.limits(name) for name in ("luminosity_distance", "geocent_time")},
+            "luminosity_distance": problem.common.limits("luminosity_distance"),
         }
         for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
-            edge = f"{('lower', 'upper')[side]} edge of {name}, {round(ranges[name][side], 4)}"
+            edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
             notes.append(f"The posterior presses on the {edge}, which is kept.")
         if isinstance(direct := problem.direct or problem.prior, DirectPrior):
             notes += few_eoss_notes(direct.eos_set)

@@ -143,11 +143,13 @@ def test_noise_alone_gives_no_detection(direct):
     assert result.ln_bayes_factor < 0
 
 
-@pytest.mark.parametrize("late", [0.13, -0.8])
+@pytest.mark.parametrize("late", [0.11, 0.13, -0.8])
 def test_a_merger_outside_the_time_prior_gives_no_number(direct, late):
     result = run_fast(problem(small_event(geocent_time=TRIGGER + late), direct["bns"]), QUICK)
     assert result.status == "unconverged" and "correct event.trigger_time" in result.reason
-    assert float(re.search(r"GPS ([\d.]+),", result.reason)[1]) - TRIGGER == pytest.approx(late, abs=0.05)
+    assert float(re.findall(r"GPS (?:[\d.]+ to )?([\d.]+)", result.reason)[0]) - TRIGGER == pytest.approx(
+        late, abs=0.05
+    )
 
 
 def test_an_snr_of_100_gives_the_truth_and_an_error_that_holds(direct):

@@ -54,7 +54,7 @@ class TestSweep:
 
     def test_each_step_is_computed_once(self, sweep):
         counts = {step.name: len(list(step.glob("*.npz"))) for step in (sweep[0] / "outputs/cache").iterdir()}
-        assert counts == {"event": 1, "exploration": 1, "flow": 2, "result": 4}
+        assert counts == {"event": 1, "event_figure": 1, "exploration": 1, "flow": 2, "result": 4}
 
     def test_plain_bilby_opens_the_result(self, sweep):
         script = (
@@ -167,7 +167,7 @@ def test_one_eos_runs_with_the_direct_prior(folder):
         (["seed=first"], "first"),
         (["-m", "source=bns,nsbh", "odds.bns=-1"], "not negative"),
         (["-m", "source=bns,nsbh", "+odds.gausian=2"], "odds.gausian names no"),
-        (["population=file"], "population.path"),
+        (["population=file", *TOY], "population.path"),
         (["task=constrain", "events=[gw170817,kilonova]"], "event/kilonova"),
         (["-m", "source=bns,kilonova"], "source/kilonova"),
         (["-cd", "mine", "event=typo"], "trigger_tim"),

@@ -113,7 +113,7 @@ def test_names_stay_text_in_paths_pages_and_tables(tmp_path):
     assert (
         summary(work / "sweep/0")["population"] == name and "<script>" not in (work / "sweep/report.html").read_text()
     )
-    assert {path.parent for path in tmp_path.rglob("figure_2*")} == {work / "sweep"}
+    assert len(list(work.glob("sweep/figure_2*.png"))) == 1
     assert all(work in path.parents for path in tmp_path.rglob("*") if path.is_file())
     for table in ("bayes_factors", "credible_intervals", "source_probabilities", "averaged_posterior"):
         assert (work / f"sweep/{table}.csv").read_text().splitlines()[1].startswith("'=1+1,")
