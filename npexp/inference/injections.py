@@ -102,29 +102,31 @@ class Campaign:
                 own = [name in detectors for name in self.noise_curves]
                 if not np.linalg.norm(rough_snr[origin][i, own]) > settings.snr_threshold - _HOPELESS_BELOW:
                     continue
-                truth = row(draws[origin], i)
-                half_width = settings.chirp_mass_jitter
-                low, high = truth["chirp_mass"] * np.exp(
-                    rng.uniform(-half_width, half_width) + np.array([-1, 1]) * half_width
-                )
-                found = Injection(
-                    origin, truth, (float(low), float(high)), detectors, int(rng.integers(2**62)), 0.0, 0.0
-                )
-                noise, event = self._noise_and_event(found)
-                if (
-                    loudness := search(event, self._common[origin].limits("geocent_time"))[0]
-                ) >= settings.snr_threshold:
-                    signal, scale = event.strain - noise.strain, 4 / event.segment.duration / event.psd
-                    power = float(np.sum(scale * np.abs(signal) ** 2))
-                    truth["log_likelihood"] = float(np.sum(scale * (noise.strain.conj() * signal).real)) + power / 2
-                    return replace(found, optimal_snr=float(np.sqrt(power)), search_snr=loudness)
+                found = self._observed(origin, row(draws[origin], i), detectors, rng)
+                if found.search_snr >= settings.snr_threshold:
+                    return found
         raise InputError(
             f"None of {_BATCH * _MOST_BATCHES:,} binaries reaches campaign.snr_threshold: lower it, or bring "
             "campaign.luminosity_distance closer."
         )
 
     def event(self, injection: Injection, name: str = "injection") -> Event:
-        return replace(self._noise_and_event(injection)[1], name=name)
+        noise = self._noise(injection.chirp_mass, injection.detectors, injection.noise_seed)
+        return replace(_with_signal(noise, injection.truth), name=name)
+
+    def _observed(
+        self, origin: int, truth: dict[str, float], detectors: tuple[str, ...], rng: np.random.Generator
+    ) -> Injection:
+        jitter = self.settings.chirp_mass_jitter
+        low, high = (truth["chirp_mass"] * np.exp(rng.uniform(-jitter, jitter) + np.array([-1, 1]) * jitter)).tolist()
+        seed = int(rng.integers(2**62))
+        noise = self._noise((low, high), detectors, seed)
+        event = _with_signal(noise, truth)
+        signal, scale = event.strain - noise.strain, 4 / event.segment.duration / event.psd
+        power, overlap = (float(np.sum(scale * (other.conj() * signal).real)) for other in (signal, event.strain))
+        loudness, _ = search(event, self._common[origin].limits("geocent_time"))
+        truth = truth | {"log_likelihood": overlap - power / 2}
+        return Injection(origin, truth, (low, high), detectors, seed, power**0.5, loudness)
 
     def _draw(self, origin: int, rng: np.random.Generator) -> Columns:
         draws = self.origins[origin].prior.sample(_BATCH, rng)
@@ -147,13 +149,13 @@ class Campaign:
             if len(on) >= min(2, len(self.noise_curves)):
                 return on
 
-    def _noise_and_event(self, injection: Injection) -> tuple[Event, Event]:
-        noise = self._noise(injection.chirp_mass, injection.detectors, injection.noise_seed)
-        return noise, inject(noise, {name: injection.truth[name] for name in INJECTION_PARAMETERS})
-
     def _noise(self, window: tuple[float, float], detectors: tuple[str, ...], seed: int | None) -> Event:
         segment = self.segment_of(window)
         psd = np.array([design_psd(self.noise_curves[name], segment) for name in detectors])
         strain = np.array([gaussian_noise(own, segment, seed, name) for own, name in zip(psd, detectors, strict=True)])
         limits = (window, self.luminosity_distance, segment.minimum_frequency)
         return Event("noise", TRIGGER_TIME, segment, detectors, strain, psd, *limits, self.waveform)
+
+
+def _with_signal(noise: Event, truth: dict[str, float]) -> Event:
+    return inject(noise, {name: truth[name] for name in INJECTION_PARAMETERS})

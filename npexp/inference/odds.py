@@ -51,13 +51,11 @@ def classify(runs: Sequence[Mapping[str, Any]], odds: Mapping[str, float] | None
     odds = odds or {}
     check_odds(odds)
     within = [odds.get(run.get("population", ""), 1) * odds.get(run.get("eos_set", ""), 1) for run in runs]
+    totals = {
+        name: sum(w for w, run in zip(within, runs, strict=True) if run["source"] == name) for name in NEUTRON_STARS
+    }
     prior = [
-        odds.get(run["source"], 1)
-        * own
-        / sum(o for o, other in zip(within, runs, strict=True) if other["source"] == run["source"])
-        if own
-        else 0.0
-        for run, own in zip(runs, within, strict=True)
+        own and odds.get(run["source"], 1) * own / totals[run["source"]] for run, own in zip(runs, within, strict=True)
     ]
     ln_terms = [
         math.log(share) + run["ln_bayes_factor"] if share and run["status"] == "ok" else -math.inf

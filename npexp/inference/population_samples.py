@@ -8,13 +8,13 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.inference.posterior_files import read_posterior_file
-from npexp.inference.sample_masses import COLUMNS, first_of, has_distances, sample_weights, source_masses
+from npexp.inference.sample_masses import COLUMNS, first_of, has_distances, lacks, sample_weights, source_masses
 from npexp.priors.mass_table import MassTable
 from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source
 from npexp.weights import effective_size
 
-_ONE_STAR = ("mass", "m", "mass_source", "mass_msun", "ns_mass", "")
+_ONE_STAR = ("mass", "masses", "m", "mass_source", "mass_msun", "ns_mass", "")
 _FEWEST_SAMPLES = 30
 
 
@@ -31,6 +31,8 @@ class PopulationSamples:
         file = read_posterior_file(path, {*COLUMNS, *_ONE_STAR}, role="population file")
         masses = first_of(file.columns, _ONE_STAR, np.empty(0))[:, None]
         if not len(masses):
+            if len(file.columns) < 2:
+                raise lacks(path, file, "a column named mass for single stars, or mass_1_source and mass_2_source")
             frame = frame or (None if has_distances(file.columns) else "source")
             masses = np.sort(source_masses(file, frame, path, "population.mass_frame")[0], axis=1)[:, ::-1]
         weight = sample_weights(file.columns, len(masses), path)
@@ -44,7 +46,14 @@ class PopulationSamples:
         self, source: Source, heaviest_star: float, base: Population = UNIFORM, bandwidth: float | None = None
     ) -> Population:
         """`base` with these samples' density. `heaviest_star` is the largest M_TOV of the EOS set."""
-        stars, holes = (base.minimum_mass, heaviest_star), source.black_hole_range
+        self.check(source, base.minimum_mass, heaviest_star)
+        holes, kept = source.black_hole_range, self.weight > 0
+        has_holes = self.masses.shape[1] == 2 and source.has_black_hole
+        limits = (min(base.minimum_mass, holes[0] if has_holes else np.inf), max(heaviest_star, holes[1]))
+        return replace(base, table=MassTable.fit(self.masses[kept], self.weight[kept], limits, bandwidth))
+
+    def check(self, source: Source, lightest_star: float, heaviest_star: float = np.inf) -> None:
+        stars, holes = (lightest_star, heaviest_star), source.black_hole_range
         kinds = source.neutron_stars if self.masses.shape[1] == 2 else (True,)
         for values, is_star in zip(self.masses.T, kinds, strict=True):
             low, high = stars if is_star else holes
@@ -60,6 +69,3 @@ class PopulationSamples:
                     f"source={source.name}. Sample {np.argmax(outside) + 1} has a {kind} of "
                     f"{values[outside][0]:.4g} M☉, but {keys} allow {low:g} to {high:.4g} M☉."
                 )
-        limits = (min(stars[0], holes[0]) if not all(kinds) else stars[0], max(stars[1], holes[1]))
-        kept = self.weight > 0
-        return replace(base, table=MassTable.fit(self.masses[kept], self.weight[kept], limits, bandwidth))

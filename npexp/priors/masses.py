@@ -122,10 +122,8 @@ class MassPrior:
     def _allowed_sums(self, shares: Array) -> Array:
         """For each EOS, over the cells that it allows."""
         below = np.pad(shares.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
-        if self._tied:
-            at_knots = below[-1] - np.diag(below)
-        else:
-            at_knots = {1: below[:, -1], 2: below[-1], 0: np.full(len(below), below[-1, -1])}[
-                [*self.source.stars, 0][0]
-            ]
+        stars = self.source.stars
+        if not stars:
+            return np.full(len(self.m_tov), below[-1, -1])
+        at_knots = below[:, -1] if stars[0] == 1 else below[-1] - self._tied * np.diag(below)
         return np.interp(self.m_tov, self._grid[0], at_knots)

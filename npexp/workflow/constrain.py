@@ -113,11 +113,8 @@ def _from_list(
         total += found[-1].ln_likelihood - (np.log(observation.detection()) if selection else 0)
         posterior = EOSPosterior.of(eos_set, total, tuple(own.names[0] for own in observations[:number]))
         steps.append({"event": observation.label, **history(posterior), **_bayes_factor(found[-1])})
-    plot_history(
-        job.folder,
-        [{"event": "prior", **history(EOSPosterior.of(eos_set, 0 * eos_set.weight, ()))}, *steps],
-        job.config.task.smallest_effective_size,
-    )
+    prior = {"event": "prior", **history(EOSPosterior.of(eos_set, np.zeros(len(eos_set)), ()))}
+    plot_history(job.folder, [prior, *steps], job.config.task.smallest_effective_size)
     return _summary(job, posterior, found) | label | {"events": steps}
 
 

@@ -16,7 +16,7 @@ from npexp.workflow.schema import Config, EOSSetConfig, EventConfig, PopulationC
 
 _SCHEMAS = {"event": EventConfig, "source": SourceConfig, "population": PopulationConfig, "eos_set": EOSSetConfig}
 _HYPOTHESIS = ("source", "population", "eos_set")
-MOST_ENTRIES = 2000
+MOST_ENTRIES, _LARGEST_FILE = 2000, 8 * 2**20
 
 
 def write_out(config: Config) -> None:
@@ -46,6 +46,7 @@ def _listed(given: Any, config: Config) -> list[Any]:
         return [given]
     path = next((place for place in (Path(given), Path(config.data_dir) / given) if place.is_file()), None)
     require(path, f"The file of events {given} does not exist.")
+    require(Path(str(path)).stat().st_size <= _LARGEST_FILE, f"{given} is larger than the limit of 8 MiB for events.")
     contents = yaml.safe_load(Path(str(path)).read_bytes())
     return contents if isinstance(contents, list) else [{"name": Path(given).stem} | _as_mapping(contents)]
 

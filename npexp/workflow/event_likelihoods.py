@@ -17,10 +17,9 @@ from npexp.inference.event_samples import EventSamples
 from npexp.inference.fast import check_waveform
 from npexp.inference.mass_integral import MassIntegral
 from npexp.inference.selection import relative_detection
-from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM
 from npexp.workflow.events import data_name, get_event, get_exploration, with_settled_windows
-from npexp.workflow.hypotheses import Hypothesis, get_hypothesis
+from npexp.workflow.hypotheses import Hypothesis, get_direct_prior, get_hypothesis, get_source
 from npexp.workflow.job import Job
 from npexp.workflow.provenance import versions
 
@@ -42,6 +41,7 @@ class Observation:
         if not config.posterior:
             require(job.config.sampler.name == "fast", "Weighing EOSs by the strain needs sampler=fast.")
             require(job.config.population.informed, "Weighing EOSs by the strain needs an informed population.")
+            require(get_source(job).stars, "Two black holes say nothing about an EOS: choose another source.")
             job.config.sampler.check()
             check_waveform(get_event(job))
             return cls(job, (data_name(config),), None)
@@ -60,24 +60,22 @@ class Observation:
     def likelihood(self, eos_set: EOSSet, population: bool) -> EventLikelihood:
         """Under the config's population, or else a flat mass prior that no EOS changes."""
         job = self.job
-        hypothesis = get_hypothesis(job) if population or not self.samples else None
-        direct = hypothesis.direct if hypothesis else None
         if self.samples:
-            integral = MassIntegral(KernelDensity.of(self.samples, job.config.task.bandwidth), eos_set, direct)
+            density = KernelDensity.of(self.samples, job.config.task.bandwidth)
+            integral = MassIntegral(density, eos_set, get_direct_prior(job) if population else None)
             with np.errstate(divide="ignore"):
                 return EventLikelihood(np.log(integral.likelihood(job.config.source.name)), {"status": "ok"})
-        require(direct, "Two black holes say nothing about an EOS: choose a source with a neutron star.")
-        assert hypothesis and direct
+        hypothesis = get_hypothesis(job)
+        direct = hypothesis.direct
+        assert direct
+        require(population or direct.masses.population == UNIFORM, "task.mass_prior=flat needs population=uniform.")
         found = self._from_strain(hypothesis)
         if population:
             return found
-        require(direct.masses.population == UNIFORM, "task.mass_prior=flat needs population=uniform.")
         return found.times(np.where(eos_set.weight > 0, direct.held, 1.0))
 
     def detection(self) -> Array:
         """Each EOS's relative probability of detection. Samples tell nothing of the noise, so O4's stands in."""
-        direct = get_hypothesis(self.job).direct
-        assert isinstance(direct, DirectPrior)
         if self.samples:
             noise = (
                 _TYPICAL_BAND.frequencies,
@@ -86,7 +84,7 @@ class Observation:
         else:
             event = get_event(self.job)
             noise = event.segment.frequencies, event.psd
-        return relative_detection(direct, *noise, self.job.config.task.snr_threshold)
+        return relative_detection(get_direct_prior(self.job), *noise, self.job.config.task.snr_threshold)
 
     def _from_strain(self, hypothesis: Hypothesis) -> EventLikelihood:
         job, config = self.job, self.job.config

@@ -1,7 +1,9 @@
 """From a hypothesis's config to its priors."""
 
 import logging
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
+from functools import cache
 from typing import Any
 
 from npexp import storage
@@ -69,8 +71,8 @@ def get_hypothesis(job: Job) -> Hypothesis:
                 not {name, *sizes} & set(overrides), f"Set population.{name} or common_priors on that spin, not both."
             )
             overrides[name] = law
-    names = {"source": source.name, "population": population.name}
-    names["eos_set"] = config.eos_set.name if population.informed else None  # type: ignore[assignment]
+    eos_set = config.eos_set.name if population.informed else None
+    names = {"source": source.name, "population": population.name, "eos_set": eos_set}
     limits = (population.minimum_mass_ratio, population.maximum_lambda)
     return Hypothesis(names, source, _informed_prior(job, source) if population.informed else None, limits, overrides)
 
@@ -83,7 +85,8 @@ def get_source(job: Job) -> Source:
     return Source(**asdict(job.config.source))
 
 
-def _population(job: Job, source: Source, heaviest_star: float) -> Population:
+def _population(job: Job, source: Source, heaviest_star: Callable[[], float]) -> Population:
+    """The heaviest star may take an EOS set to know, so all else is checked first."""
     config = job.config.population
     mixture = (tuple(config.means), tuple(config.widths), tuple(config.fractions))
     population = Population(*mixture, config.minimum_mass, config.pairing_exponent)
@@ -91,24 +94,27 @@ def _population(job: Job, source: Source, heaviest_star: float) -> Population:
         return population
     require(config.path, "population.path must name a file of mass samples.")
     samples = PopulationSamples.read(job.input(config.path, "population file"), config.mass_frame)
-    return samples.population(source, heaviest_star, population, config.bandwidth)
+    samples.check(source, config.minimum_mass)
+    return samples.population(source, heaviest_star(), population, config.bandwidth)
 
 
 def get_direct_prior(job: Job) -> DirectPrior:
-    source, eos_set = get_source(job), get_eos_set(job)
-    return DirectPrior(source, _population(job, source, eos_set.m_tov[eos_set.weight > 0].max()), eos_set)
+    source, eos_set = get_source(job), cache(lambda: get_eos_set(job))
+    return DirectPrior(source, _population(job, source, lambda: eos_set().m_tov[eos_set().weight > 0].max()), eos_set())
 
 
 def _informed_prior(job: Job, source: Source) -> InformedPrior:
     config = job.config
     if not source.stars:  # no EOS has a say, nor any law of stars' masses
-        population = _population(job, source, source.maximum_black_hole_mass)
+        population = _population(job, source, lambda: source.maximum_black_hole_mass)
         pairing = Population(pairing_exponent=population.pairing_exponent)
         return UniformTidesPrior(source, population if population.is_joint else pairing)
     if config.eos_set.kind != "uninformed":
         return get_direct_prior(job)
     heaviest = config.eos_set.maximum_mass
-    return UniformTidesPrior(source, _population(job, source, heaviest), heaviest, config.population.maximum_lambda)
+    return UniformTidesPrior(
+        source, _population(job, source, lambda: heaviest), heaviest, config.population.maximum_lambda
+    )
 
 
 def with_flow(job: Job, hypothesis: Hypothesis) -> Hypothesis:

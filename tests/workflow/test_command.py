@@ -167,7 +167,7 @@ def test_one_eos_runs_with_the_direct_prior(folder):
         (["seed=first"], "first"),
         (["-m", "source=bns,nsbh", "odds.bns=-1"], "not negative"),
         (["-m", "source=bns,nsbh", "+odds.gausian=2"], "odds.gausian names no"),
-        (["population=file", *TOY], "population.path"),
+        (["population=file"], "population.path"),
         (["task=constrain", "events=[gw170817,kilonova]"], "event/kilonova"),
         (["-m", "source=bns,kilonova"], "source/kilonova"),
         (["-cd", "mine", "event=typo"], "trigger_tim"),
