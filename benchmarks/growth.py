@@ -26,8 +26,8 @@ def run(folder):
     compare("5,000 EOSs weighed by the strain", *(npexp(folder, *weights, f"eos_set.size={s}") for s in (5000, 50_000)))
     samples = (npexp(folder, *explored, f"sampler.effective_samples={count}") for count in (3001, 30_010))
     compare("3,000 effective samples", *samples)
-    means = [",".join(f"[{1.3 + 0.001 * (count + i):.3f}]" for i in range(count)) for count in (4, 40)]
-    compare("A sweep of 4 hypotheses", *(npexp(folder, "-m", *explored, f"population.means={own}") for own in means))
+    means = [",".join(f"[{1.3 + 0.001 * (count + i):.3f}]" for i in range(count)) for count in (3, 30)]
+    compare("A sweep of 3 hypotheses", *(npexp(folder, "-m", *explored, f"population.means={own}") for own in means))
 
     shutil.rmtree(folder / "outputs")
     npexp(folder, "-m", *SMALL)

@@ -1,6 +1,6 @@
-"""Every figure of docs/performance.md's speed tables. All three parts take about half an hour on two cores.
+"""Every figure of docs/performance.md's speed tables. All parts together take about half an hour on two cores.
 
-python benchmarks/speed.py [targets peers growth] [--slow]
+python benchmarks/speed.py [commands sweeps paper peers growth] [--slow]
 
 The peers go into an environment of their own, .venv-peers. bilby with nessai runs only with --slow; otherwise its
 recorded run stands in, which compares only on the machine that it names.
@@ -14,7 +14,13 @@ import against_peers
 import growth
 import targets
 
-PARTS = {"targets": targets.run, "peers": against_peers.run, "growth": growth.run}
+PARTS = {
+    "commands": targets.commands,
+    "sweeps": targets.sweeps,
+    "paper": targets.paper,
+    "peers": against_peers.run,
+    "growth": growth.run,
+}
 
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("parts", nargs="*", default=list(PARTS))

@@ -33,7 +33,7 @@ def command(folder, name, target, *arguments, **options):
     return runs, seconds
 
 
-def run(folder):
+def commands(folder):
     for arguments in (["--help"], ["--cfg", "job"], ["sampler.target_eror=1"]):
         row(" ".join(["npexp", *arguments]), 1.5, npexp(folder, *arguments, check=False).wall)
     uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba")}
@@ -41,15 +41,19 @@ def run(folder):
     shutil.rmtree(folder / "outputs")
     command(folder, "One hypothesis, empty cache, EOS set and flow included", 60)
 
-    cost = npexp(folder, "-m", "task=train", *HYPOTHESES, "hydra.sweep.dir=flows")
-    worst = max(run["flow"]["max_js_divergence_bits"] for run in summaries(folder / "flows"))
-    slowest = job_seconds(folder / "flows").max()
-    row("The slowest of 18 compact flows, with its EOS set", 20, slowest, f"{cost.gigabytes:.2f} GB, {worst:.1e} bits")
+    npexp(folder, "-m", "task=train", "source=bns,nsbh", "population=uniform,gaussian")
     for event, source in EVENTS.items():
         own = [*REFERENCE, f"event={event}", f"source={source}"]
         command(folder, f"{event}: flow cached, event never seen", 20, *own)
         command(folder, f"{event}: a further hypothesis as a command", 12, *own, "population=gaussian")
 
+
+def sweeps(folder):
+    npexp(folder, "-m", *REFERENCE, "task=eos", HYPOTHESES[-1])
+    cost = npexp(folder, "-m", *REFERENCE, "task=train", *HYPOTHESES, "hydra.sweep.dir=flows")
+    runs = summaries(folder / "flows")
+    worst, slowest = max(run["flow"]["max_js_divergence_bits"] for run in runs), max(run["seconds"] for run in runs)
+    row("The slowest of 18 compact flows", 20, slowest, f"{cost.gigabytes:.2f} GB, {worst:.1e} bits")
     runs, seconds = command(
         folder, "18 hypotheses on a new event", 120, "-m", *REFERENCE, "event=ref_gw190425", *HYPOTHESES
     )
@@ -57,6 +61,7 @@ def run(folder):
         further = seconds[[run["source"] == source for run in runs]][1:]
         row(f"A further {source} in that sweep, the median", 4, np.median(further), f"at most {further.max():.1f} s")
 
-    shutil.rmtree(folder / "outputs")
+
+def paper(folder):
     short = [f"data_dir={SHARED / 'data'}", "event.duration=16", "event.local_only=true"]
     command(folder, "experiment=neural_priors on 16 s, empty cache", 900, "-m", "experiment=neural_priors", *short)

@@ -11,7 +11,7 @@ import numpy as np
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
-from npexp.gw.heterodyne import Accuracy
+from npexp.gw.heterodyne import FINAL, Accuracy
 from npexp.inference.pool import Pool
 from npexp.inference.precession import precession_band
 from npexp.inference.proposal import Proposal
@@ -31,6 +31,7 @@ _HETERODYNE_POWER = 0.6  # flatter than the posterior, so that the nodes also su
 _MOST_TRIES_PER_POINT = 200
 _FIRST_DRAWS = 64
 _ROUNDS_PER_FOCUS, _TEMPERED_ERROR = 4, 0.25
+_PROBES, _FALSE_GAIN, _MISLED_SHARE = 64, 1.5, 0.15
 _TIME_MARGIN = 0.004
 _IDLE_LN_WEIGHT = 12.0
 
@@ -145,6 +146,20 @@ class Adaptation:
         rows = resample(normalised(_HETERODYNE_POWER * self.power * self.pool.ln_weight), _HETERODYNE_DRAWS, self.rng)
         new = FastLikelihood.around(old.event, select(self.pool.columns, rows), old.time_prior, accuracy)
         self.likelihood = replace(old, heterodyne=new.heterodyne, window=new.window)
+
+    def sharpen(self, size: float) -> None:
+        """Make the likelihood final. If the rough one has misled the pool, settle again to this effective size."""
+        self.focus(FINAL)
+        self._accuracy = FINAL
+        probes = select(self.pool.columns, resample(normalised(self.pool.ln_weight), _PROBES, self.rng))
+        binaries = self.space.binaries(probes["point"])[1]
+        change = self.evaluate(binaries, probes["random"])["ln_marginal"] - probes["ln_marginal"]
+        if np.mean(change < -_FALSE_GAIN) > _MISLED_SHARE:
+            self.pool = Pool()
+            self.sample(ROUND_SIZE)
+            self.refit()
+            self.settle(size)
+            self.focus(FINAL)
 
     def drop_idle_times(self, batch: Columns) -> None:
         times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]

@@ -9,7 +9,7 @@ from threadpoolctl import threadpool_limits
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.errors import require
 from npexp.gw.event import Event
-from npexp.gw.heterodyne import FINAL, SEARCH
+from npexp.gw.heterodyne import SEARCH
 from npexp.gw.waveform import Waveform
 from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, sampling_space
 from npexp.inference.checks import LARGEST_FLOW_SHIFT, Checks, is_sampled
@@ -81,7 +81,7 @@ def run_fast(
                 if not well_explored:
                     run.sample(2 * ROUND_SIZE, Proposal.base(space))
                 run.settle(_SETTLED_SIZE)
-                run.focus(FINAL)
+                run.sharpen(_SETTLED_SIZE)
                 return with_matter(_measure(run, direct, settings), problem, rng)
     except NoSupportFound:
         return Result(

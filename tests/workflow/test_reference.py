@@ -60,6 +60,15 @@ def test_eos_weights_from_the_strain(shared, tmp_path_factory):
 
 
 @pytest.mark.xdist_group("reference")
+def test_a_hypothesis_that_fits_only_noise_converges(data, tmp_path_factory):
+    """Its stars merge in band, where the rough likelihood finds peaks that the final one does not have."""
+    folder, event = tmp_path_factory.getbasetemp(), ["event=gw230529", "event.duration=16", "event.local_only=true"]
+    hypothesis = ["population=double_gaussian", "prior=direct", "eos_set=tabulated"]
+    npexp(folder, *event, f"data_dir={data}", *hypothesis, "hydra.run.dir=noise")
+    assert summary(folder / "noise")["status"] == "ok" and summary(folder / "noise")["ln_bayes_factor"] < 10
+
+
+@pytest.mark.xdist_group("reference")
 def test_gw170817_from_the_raw_files(shared, tmp_path_factory):
     folder, data = tmp_path_factory.getbasetemp(), shared / "data"
     event = ["event=gw170817", "event.duration=16", "event.local_only=true", f"data_dir={data}"]
