@@ -39,7 +39,6 @@ if "eos" in parts:
     print(
         f"twenty events: {cost} {run['status']}", {n: truth["parameters"][n]["median"] for n in ("radius_1.4", "m_tov")}
     )
-    for number in (1, 5, 10, 20):
-        step = run["events"][number - 1]
+    for number, step in enumerate(run["events"], 1):
         ranges = {name: (round(own["q05"], 2), round(own["q95"], 2)) for name, own in step["parameters"].items()}
         print(f"{number:3} events: {step['effective_size']:5.0f} effective EOSs, 90% in {ranges}")

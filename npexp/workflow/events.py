@@ -56,9 +56,13 @@ def with_settled_windows(job: Job, event: Event) -> Event:
 
 
 def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:
-    key = [event.digest, source.name, common.specification, seed]
+    (start, end), injection = common.limits("geocent_time"), job.config.event.injection
+    check_time = not (injection and start <= injection.get("geocent_time", event.trigger_time) <= end)
     return job.cache.get(
-        "exploration", key, lambda: explore(event, source, common, seed, job.sampler_cores), Exploration.load
+        "exploration",
+        [event.digest, source.name, common.specification, seed, check_time],
+        lambda: explore(event, source, common, seed, job.sampler_cores, check_time),
+        Exploration.load,
     )
 
 
