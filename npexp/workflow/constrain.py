@@ -99,7 +99,8 @@ def _from_list(
     job: Job, observations: list[Observation], eos_set: EOSSet, population: bool, selection: bool
 ) -> Summary:
     """Every event is weighed under the same set, so their order does not matter."""
-    total, found, steps = np.zeros(len(eos_set)), [], []
+    total, found = np.zeros(len(eos_set)), []
+    steps: list[Summary] = []
     label = {"event": f"{len(observations)} events" if len(observations) > 1 else observations[0].label}
     for number, observation in enumerate(observations, 1):
         log.info("Weighing %s (%d of %d).", observation.label, number, len(observations))
