@@ -151,7 +151,8 @@ class Adaptation:
         """Make the likelihood final. If the rough one has misled the pool, settle again to this effective size."""
         self.focus(FINAL)
         self._accuracy = FINAL
-        probes = select(self.pool.columns, resample(normalised(self.pool.ln_weight), _PROBES, self.rng))
+        rng = np.random.default_rng(0)  # its own, so that a check which passes changes no draw
+        probes = select(self.pool.columns, resample(normalised(self.pool.ln_weight), _PROBES, rng))
         binaries = self.space.binaries(probes["point"])[1]
         change = self.evaluate(binaries, probes["random"])["ln_marginal"] - probes["ln_marginal"]
         if np.mean(change < -_FALSE_GAIN) > _MISLED_SHARE:
