@@ -8,7 +8,7 @@ import re
 import uuid
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
@@ -71,15 +71,15 @@ def reading(path: str | Path, kind: str) -> Iterator[None]:
         raise InputError(f"{path} is not a whole npexp {kind}: {type(error).__name__}: {error}") from error
 
 
-def read_npz(path: str | Path, role: str, only: Collection[str] | None = None) -> Columns:
-    """All arrays, or those that `only` names in lower case."""
+def read_npz(path: str | Path, role: str, only: Callable[[str], bool] | None = None) -> Columns:
+    """All arrays, or `only` some, by their names."""
     path = existing_file(path, role)
     try:
         with zipfile.ZipFile(path) as archive:
             size = sum(member.file_size for member in archive.infolist())
         require(size <= MAXIMUM_ARCHIVE_BYTES, "it unpacks to more than the limit of 8 GiB")
         with np.load(path, allow_pickle=False) as arrays:
-            return {name: arrays[name] for name in arrays if only is None or name.lower() in only}
+            return {name: arrays[name] for name in filter(only, arrays)}
     except (ValueError, OSError, EOFError, MemoryError, RuntimeError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(f"The {role} {path} cannot be read as an npz file of plain arrays: {error}") from error
 

@@ -5,6 +5,7 @@ import re
 from dataclasses import astuple
 
 import numpy as np
+import pandas as pd
 import pytest
 from cases import configured_job
 
@@ -93,6 +94,36 @@ def test_files_as_they_are_saved(tmp_path, reader):
         path, contents = tmp_path / f"é {name}.txt{'.gz' * (name == 'gzip')}", "\n".join(CHANGES[name](lines)).encode()
         path.write_bytes(gzip.compress(contents) if name == "gzip" else contents)
         np.testing.assert_allclose(read(path), read(tmp_path / "clean.csv"), rtol=1e-8, err_msg=name)
+
+
+@pytest.mark.parametrize("reader", ["mass-radius", "population", "posterior"])
+@pytest.mark.parametrize("suffix", [".npz", ".csv"])
+def test_weighted_samples_are_never_read_as_equal(tmp_path, reader, suffix):
+    columns, read, _ = READERS[reader]
+
+    def with_column(name, values):
+        table = {key.title(): own for key, own in columns.items() if key != "weight"} | {name: values}
+        path = tmp_path / f"{name}{suffix}"
+        np.savez(path, **table) if suffix == ".npz" else pd.DataFrame(table).to_csv(path, index=False)
+        return read(path)
+
+    weight = columns["weight"] / columns["weight"].max()
+    clean = with_column("weight", weight)
+    assert clean[:, -1].max() / clean[:, -1].min() == pytest.approx(1 / weight.min(), rel=1e-6)
+    for name, values in (("Weights", weight), ("log_weight", np.log(weight)), ("ln_weights", np.log(weight) - 900)):
+        np.testing.assert_allclose(with_column(name, values), clean, rtol=1e-7)
+    for name in ("w", "logwt", "importance_weight"):
+        with pytest.raises(InputError, match=f"{name} may hold weights"):
+            with_column(name, weight)
+    with pytest.raises(InputError, match="finite"):
+        with_column("weight", np.r_[weight[1:], np.inf])
+
+
+@pytest.mark.parametrize("name", ["weight", "Weights"])
+def test_an_npz_set_has_its_weights_in_any_letter_case(tmp_path, name):
+    stars = {"Mass": np.tile(MASS, (2, 1)), "Lambda": np.tile(900 / MASS**6, (2, 1))}
+    np.savez(tmp_path / "set.npz", **stars, **{name: [3, 1]})
+    assert read_eos_set(tmp_path / "set.npz").weight.tolist() == [0.75, 0.25]
 
 
 def test_an_event_file_from_windows_with_lower_case_detectors(tmp_path):

@@ -13,12 +13,11 @@ from scipy.ndimage import map_coordinates
 from scipy.signal import fftconvolve
 from scipy.special import log_ndtr, ndtr
 
-from npexp import storage
 from npexp.arrays import Array
 from npexp.eos.eos_set import NUMBER_DENSITIES, EOSSet
 from npexp.eos.table_formats import MASS_NAMES, RADIUS_NAMES
 from npexp.errors import InputError, require
-from npexp.text_table import read_table
+from npexp.sample_columns import read_columns, sample_weights
 from npexp.weights import effective_size
 
 _POINTS = 100
@@ -140,16 +139,11 @@ class MassRadiusSamples:
 
     @classmethod
     def read(cls, path: str | Path) -> "MassRadiusSamples":
-        if Path(path).suffix.lower() == ".npz":
-            arrays = storage.read_npz(path, "mass-radius file", only=("mass", "radius", "weight"))
-            require({"mass", "radius"} <= set(arrays), f"{path} needs arrays named mass and radius.")
-            mass, radius, weight = arrays["mass"], arrays["radius"], arrays.get("weight")
-        else:
-            table = read_table(path, "mass-radius file")
-            mass, radius = table.named(*MASS_NAMES), table.named(*RADIUS_NAMES)
-            weight = None if table.find("weight", "weights") is None else table.named("weight", "weights")
-        weight = np.ones(len(mass)) if weight is None else weight
-        require((weight >= 0).all() and weight.any(), f"{path}: weights must not be negative, nor all zero.")
+        names, columns = read_columns(path, "mass-radius file", (*MASS_NAMES, *RADIUS_NAMES))
+        found = [[columns[name] for name in aliases if name in columns] for aliases in (MASS_NAMES, RADIUS_NAMES)]
+        require(all(found), f"{path} needs columns named mass and radius; it has {names}.")
+        mass, radius = found[0][0], found[1][0]
+        weight = sample_weights(columns, len(mass), path)
         require(
             effective_size(weight) >= 10 and np.ptp(mass) * np.ptp(radius) > 0, f"{path} has too few distinct samples."
         )

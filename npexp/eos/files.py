@@ -13,6 +13,7 @@ from npexp.eos.eos_set import EOSSet, check_maximum_mass, checked_weights
 from npexp.eos.matter import Matter
 from npexp.eos.table_formats import read_eos_file
 from npexp.errors import require
+from npexp.sample_columns import WEIGHT_NAMES
 from npexp.text_table import read_table
 
 log = logging.getLogger(__name__)
@@ -36,8 +37,8 @@ def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
         eos_set = _from_arrays(arrays, files[0])
     else:
         eos_set = _from_files(files)
-    if weights is None and "weight" in arrays and storage.HEADER not in arrays:
-        weights = "weight"
+    if weights is None and storage.HEADER not in arrays:
+        weights = next((name for name in sorted(arrays, key=str.lower) if name.lower() in WEIGHT_NAMES), None)
     if weights is None and weight_files:
         names = [file.name for file in weight_files]
         require(len(names) == 1, f"{path} has several weights files, {names}: name one as eos_set.weights.")
@@ -47,9 +48,9 @@ def read_eos_set(path: str | Path, weights: str | Path | None = None) -> EOSSet:
         return eos_set
     if str(weights) in arrays:
         return replace(eos_set, weight=checked_weights(arrays[str(weights)], len(eos_set), f"{path} ({weights})"))
-    file = next((place for place in weights_places(path, weights) if place.is_file()), None)
-    require(file, f"eos_set.weights={weights} is neither a file nor one of the arrays in {path}: {list(arrays)}.")
-    return replace(eos_set, weight=_read_weights(Path(str(file)), len(eos_set), path))
+    found = [place for place in weights_places(path, weights) if place.is_file()]
+    require(found, f"eos_set.weights={weights} is neither a file nor one of the arrays in {path}: {list(arrays)}.")
+    return replace(eos_set, weight=_read_weights(found[0], len(eos_set), path))
 
 
 def weights_places(path: Path, weights: str | Path) -> list[Path]:
@@ -129,7 +130,7 @@ def _from_files(files: list[Path]) -> EOSSet:
 
 def _read_weights(file: Path, count: int, path: Path) -> Array:
     table = read_table(file, "weights file")
-    weights = table.numbers(0) if table.width == 1 else table.named("weight", "weights")
+    weights = table.numbers(0) if table.width == 1 else table.named(*WEIGHT_NAMES)
     table.require_rows(weights >= 0, "a weight is negative")
     # NMMA's files repeat their last line.
     if len(weights) == count + 1 and weights[-1] == weights[-2]:

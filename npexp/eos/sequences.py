@@ -7,6 +7,7 @@ import numpy as np
 
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.eos.branches import stable_rows
+from npexp.eos.catalogue import IN_LALSUITE
 from npexp.eos.eos_set import EOSSet, check_maximum_mass
 from npexp.eos.lal_tables import lal_table, sly_crust
 from npexp.eos.matter import Matter
@@ -19,13 +20,6 @@ FAULTS = ("has no stable stars that the solver can resolve", "never reaches a ma
 TABLE_STARS = 160
 _BATCH = 32
 _MASS_LEFT_TO_GAIN = 2e-3
-
-# The EOSs of Table 7 in Essick, Landry and Holz (arXiv:1910.09740) that lalsuite has. All reach 1.93 M☉.
-DEFAULT_NAMES = (
-    "ALF2", "ALF4", "BSK20", "BSK21", "ENG", "GPPVA_DD2_BSK24", "GPPVA_DDME2_BSK24", "H4", "HQC18", "KDE0V", "KDE0V1",
-    "MPA1", "PCP_BSK24_BSK24", "RS", "SK255", "SK272", "SKI2", "SKI3", "SKI4", "SKI5", "SKI6", "SKMP", "SKOP", "SLY",
-    "SLY2", "SLY230A", "SLY9", "XMLSLZ_GM1_BSK24", "XMLSLZ_NL3_BSK24", "XMLSLZ_TM1_BSK24",
-)  # fmt: skip
 
 
 def faults(stars: Columns) -> Array:
@@ -79,6 +73,6 @@ def _solve_batch(tables: Sequence[Matter]) -> tuple[Columns, Columns]:
     return stored(stars), stored(matter)
 
 
-def tabulated_set(names: Sequence[str] = DEFAULT_NAMES) -> EOSSet:
+def tabulated_set(names: Sequence[str] = IN_LALSUITE) -> EOSSet:
     """EOSs that ship in lalsuite, by name."""
     return solve_tables([lal_table(name) for name in names])

@@ -40,7 +40,7 @@ def read_eos_file(path: Path) -> list[Matter] | list[Columns]:
         return _polytropes(table)
     if _holds_stars(table):
         return [_stars(table)]
-    return [Matter.checked(str(path), *_matter_columns(table), lines=table.cells.index.to_numpy())]  # type: ignore[misc]
+    return [Matter.checked(str(path), *_matter_columns(table), table.cells.index.to_numpy())]
 
 
 def _holds_stars(table: TextTable) -> bool:
@@ -68,14 +68,14 @@ def _stars(table: TextTable) -> Columns:
     return {name: values[order] for name, values in stars.items()}
 
 
-def _matter_columns(table: TextTable) -> list[Array]:
+def _matter_columns(table: TextTable) -> tuple[Array, Array, Array | None]:
     """Pressure, energy density and, if it is there, number density."""
     named = [
         next((table.named(name) * unit for name, unit in choices.items() if name in table.names), None)
         for choices in _NAMED_COLUMNS
     ]
     if named[0] is not None and named[1] is not None:
-        return [values for values in named if values is not None]
+        return named[0], named[1], named[2]
     layout = {2: "lal", 3: "nuclear", 4: "indexed", 9: "indexed"}.get(table.width)
     if table.width == 4 and table.numbers(3).max() > 1e37 and table.numbers(0).max() > 1e12:
         layout = "rns"
@@ -84,7 +84,8 @@ def _matter_columns(table: TextTable) -> list[Array]:
             f"{table.path} has {table.width} columns {table.names or ''} in no layout that npexp knows. Name them "
             "pressurec2, energy_densityc2 and baryon_density (all in g/cm³), or see docs/files.md."
         )
-    return [table.numbers(position) * unit for position, unit in _LAYOUTS[layout]]
+    pressure, energy, *density = (table.numbers(position) * unit for position, unit in _LAYOUTS[layout])
+    return pressure, energy, density[0] if density else None
 
 
 def _polytropes(table: TextTable) -> list[Matter]:

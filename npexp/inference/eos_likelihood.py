@@ -21,12 +21,17 @@ from npexp.inference.result import Result
 from npexp.inference.settings import FastSettings
 from npexp.inference.tidal_profiles import TidalProfiles
 from npexp.priors.direct import DirectPrior
+from npexp.priors.sources import Source
 
 _SAMPLES = 1500
 _PAIRS_AT_ONCE = 200_000
 _TOLERANCE, _LARGEST_MISS = 0.04, 0.15
 _FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
 _SINGLE_EOS = FastSettings(target_error=0.07, effective_samples=300, max_calls=60_000)
+
+
+def check_source(source: Source) -> None:
+    require(source.stars, "Two black holes say nothing about an EOS: choose a source with a neutron star.")
 
 
 def eos_likelihoods(
@@ -42,7 +47,7 @@ def eos_likelihoods(
     """
     direct = problem.prior
     assert isinstance(direct, DirectPrior)
-    require(direct.source.stars, "Two black holes say nothing about an EOS: choose a source with a neutron star.")
+    check_source(direct.source)
     if problem.box:
         exploration = exploration or explore(problem.event, direct.source, problem.common, seed, workers)
     result = run_fast(problem, settings, seed, exploration, workers)
@@ -103,7 +108,7 @@ def _split(direct: DirectPrior, profiles: TidalProfiles, rng: np.random.Generato
     for rows in np.split(np.arange(count), np.arange(step, count, step)):
         sample, eos = (index.ravel() for index in np.meshgrid(rows, np.arange(len(eos_set)), indexing="ij"))
         choice = rng.random((len(eos), 2)) if eos_set.has_several_branches.any() else np.zeros((len(eos), 2))
-        tides = direct.tides_on(eos, *masses[sample].T, choice.T)  # type: ignore[call-arg]
+        tides = direct.tides_on(eos, masses[sample, 0], masses[sample, 1], choice.T)
         low, high = direct.masses.m_tov_range(*masses[rows].T[..., None])
         allowed = (low <= eos_set.m_tov) & (eos_set.m_tov < high)
         ratio = np.nan_to_num(np.exp(profiles.ln_ratio(sample, tides))).reshape(len(rows), -1) * allowed / direct.held

@@ -49,7 +49,7 @@ def _nearest_eos(direct: DirectPrior, samples: Columns, rng: np.random.Generator
     for _ in range(2):
         levels = low + span * (np.arange(_CANDIDATES)[:, None] + rng.random((_CANDIDATES, count))) / _CANDIDATES
         latent = np.column_stack([ndtri(inside_unit_interval(levels.ravel())), rng.standard_normal(levels.size)])
-        drawn = direct.tides(*(np.tile(mass, _CANDIDATES) for mass in masses), latent)  # type: ignore[call-arg]
+        drawn = direct.tides(np.tile(masses[0], _CANDIDATES), np.tile(masses[1], _CANDIDATES), latent)
         effective = lambda_tilde(np.tile(samples["mass_ratio"], _CANDIDATES), drawn["lambda_1"], drawn["lambda_2"])
         miss = np.nan_to_num(np.abs(effective.reshape(levels.shape) - samples["lambda_tilde"]), nan=np.inf)
         best, span = miss.argmin(axis=0), 2 * span / _CANDIDATES

@@ -8,10 +8,11 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.inference.posterior_files import read_posterior_file
-from npexp.inference.sample_masses import COLUMNS, first_of, has_distances, lacks, sample_weights, source_masses
+from npexp.inference.sample_masses import COLUMNS, first_of, has_distances, lacks, source_masses
 from npexp.priors.mass_table import MassTable
 from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source
+from npexp.sample_columns import sample_weights
 from npexp.weights import effective_size
 
 _ONE_STAR = ("mass", "masses", "m", "mass_source", "mass_msun", "ns_mass", "")

@@ -14,7 +14,8 @@ import numpy as np
 from npexp import storage
 from npexp.arrays import Columns
 from npexp.errors import InputError, require
-from npexp.text_table import MAXIMUM_CHARACTERS, read_table
+from npexp.sample_columns import checked_columns, kept, read_columns
+from npexp.text_table import MAXIMUM_CHARACTERS
 
 MOST_SAMPLES = 10_000_000
 
@@ -36,16 +37,8 @@ class PosteriorFile:
 def read_posterior_file(
     path: str | Path, wanted: set[str], label: str | None = None, role: str = "posterior file"
 ) -> PosteriorFile:
-    """`label` picks one analysis of a file that holds several. A lone column without a name is called ""."""
-    file = _read(storage.existing_file(path, role), wanted, label, role)
-    require(len({values.shape for values in file.columns.values()}) <= 1, f"{path}: its columns differ in length.")
-    for name, values in file.columns.items():
-        require(values.ndim == 1 and values.dtype.kind in "fiu", f"{path}: {name} is not a column of numbers.")
-        require(np.isfinite(values).all(), f"{path}: row {np.argmin(np.isfinite(values)) + 1} of {name} is not finite.")
-    return file
-
-
-def _read(path: Path, wanted: set[str], label: str | None, role: str) -> PosteriorFile:
+    """`label` picks one analysis of a file that holds several. See `read_columns` for the rest."""
+    path = storage.existing_file(path, role)
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     require(
         kind not in (".pkl", ".pickle"), f"{path} is a pickle, which could run code. Save the result as HDF5 or JSON."
@@ -63,13 +56,7 @@ def _read(path: Path, wanted: set[str], label: str | None, role: str) -> Posteri
         raise
     except (OSError, EOFError, zlib.error, RecursionError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} cannot be read as a bilby or PESummary result: {error}") from error
-    if kind == ".npz":
-        columns = {name.lower(): values for name, values in storage.read_npz(path, role, only=wanted).items()}
-        return PosteriorFile(list(columns), columns)
-    table = read_table(path, role)
-    if table.width == 1 and not table.names:
-        return PosteriorFile([], {"": table.numbers(0)})
-    return PosteriorFile(table.names, {name: table.named(name) for name in table.names if name in wanted})
+    return PosteriorFile(*read_columns(path, role, wanted))
 
 
 def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> PosteriorFile:
@@ -78,7 +65,7 @@ def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> Po
         table = tree["posterior"].get("content", tree["posterior"])
         provenance = tree.get("meta_data", {}).get("npexp", {})
         own = (_text(provenance[key]) if key in provenance else None for key in ("prior", "data_name"))
-        return PosteriorFile(*_columns(table, wanted), _prior_classes(tree.get("priors", {})), *own)
+        return PosteriorFile(*_columns(table, wanted, path), _prior_classes(tree.get("priors", {})), *own)
     analyses = {
         name: member if _is_record(member) else member["posterior_samples"]
         for name, member in tree.get("posterior_samples", tree).items()
@@ -89,7 +76,7 @@ def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> Po
         label in analyses or (label is None and len(analyses) == 1),
         f"{path} holds the analyses {list(analyses)}: choose one with event.posterior_label.",
     )
-    return PosteriorFile(*_columns(analyses[label or next(iter(analyses))], wanted))
+    return PosteriorFile(*_columns(analyses[label or next(iter(analyses))], wanted, path))
 
 
 def _is_record(member: Any) -> bool:
@@ -100,17 +87,17 @@ def _is_record(member: Any) -> bool:
     )
 
 
-def _columns(table: Any, wanted: set[str]) -> tuple[list[str], Columns]:
+def _columns(table: Any, wanted: set[str], path: Path) -> tuple[list[str], Columns]:
     if not isinstance(table, h5py.Dataset) and "parameter_names" in table:
         require(len(table["samples"]) <= MOST_SAMPLES, f"The file has more than the limit of {MOST_SAMPLES:,} samples.")
         table = dict(zip(map(_text, table["parameter_names"]), np.array(table["samples"]).T, strict=True))
     names = {name.lower(): name for name in (table.dtype.names if isinstance(table, h5py.Dataset) else table)}
-    kept = [name for name in names if name in wanted]
+    read = [name for name in names if kept(name, wanted)]
     length = (
-        len(table) if isinstance(table, h5py.Dataset) else max((len(table[names[name]]) for name in kept), default=0)
+        len(table) if isinstance(table, h5py.Dataset) else max((len(table[names[name]]) for name in read), default=0)
     )
     require(length <= MOST_SAMPLES, f"The file has more than the limit of {MOST_SAMPLES:,} samples.")
-    return list(names), {name: np.asarray(table[names[name]], dtype=float) for name in kept}
+    return list(names), checked_columns({name: np.asarray(table[names[name]], dtype=float) for name in read}, path)
 
 
 def _text(value: Any) -> str:

@@ -1,4 +1,4 @@
-"""Source-frame masses and weights from a file's columns, whatever they are called."""
+"""Source-frame masses from a file's columns, whatever they are called."""
 
 from pathlib import Path
 
@@ -14,19 +14,10 @@ _SOURCE = ("mass_{}_source", "m{}_source", "m{}_source_frame_msun", "m{}_src", "
 _DETECTOR = ("m{}_detector_frame_msun", "mass_{}_detector", "m{}_detector", "m{}_det")
 _UNMARKED = ("mass_{}", "m{}", "mass{}")
 _DISTANCE = ("luminosity_distance", "luminosity_distance_mpc", "distance")
-_WEIGHT = ("weight", "weights")
 COLUMNS = {
     *(pattern.format(body) for pattern in (*_SOURCE, *_DETECTOR, *_UNMARKED) for body in (1, 2)),
-    *_DISTANCE, *_WEIGHT, "log_weight", "redshift", "chirp_mass", "chirp_mass_source", "mass_ratio",
+    *_DISTANCE, "redshift", "chirp_mass", "chirp_mass_source", "mass_ratio",
 }  # fmt: skip
-
-
-def sample_weights(columns: Columns, count: int, path: str | Path) -> Array:
-    weight = first_of(columns, _WEIGHT, np.ones(count))
-    if "log_weight" in columns:
-        weight = np.exp(columns["log_weight"] - columns["log_weight"].max())
-    require((weight >= 0).all() and weight.any(), f"{path}: weights must not be negative, nor all zero.")
-    return weight
 
 
 def has_distances(columns: Columns) -> bool:

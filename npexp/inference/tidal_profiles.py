@@ -51,7 +51,8 @@ class TidalProfiles:
         own = self._likelihood(self._held, self._random)
         times = own["lagged_time"][np.isfinite(own["ln_marginal"])]
         self._likelihood = self._likelihood.narrowed(times.min() - _TIME_MARGIN, times.max() + _TIME_MARGIN)
-        self._own, self._known, self._grids = own["ln_marginal"], {}, iter(_GRIDS)  # type: ignore[var-annotated]
+        self._own, self._grids = own["ln_marginal"], iter(_GRIDS)
+        self._known: dict[tuple[float, float], Array] = {}
         self.refine()
 
     def __len__(self) -> int:
@@ -67,7 +68,7 @@ class TidalProfiles:
             place = (first, second if len(self._stars) == 2 else 0.0)
             if place not in self._known:
                 self._known[place] = self._exact(rows, self._tides(rows, np.array(place)[:, None]))
-            return np.asarray(self._known[place])
+            return self._known[place]
 
         table = np.array([[at(first, second) for second in axes[1]] for first in axes[0]])
         # Neither overshoots beside a cliff, as where the tides move the merger out of the prior on its time.

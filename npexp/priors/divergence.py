@@ -4,7 +4,7 @@ import numpy as np
 from scipy.spatial.distance import jensenshannon
 
 from npexp.arrays import Array, Columns
-from npexp.priors.binary import chirp_mass_per_mass_1, lambda_tilde
+from npexp.priors.binary import chirp_mass_of, lambda_tilde
 from npexp.priors.prior import InformedPrior
 
 _DRAWS = 200_000
@@ -27,7 +27,7 @@ def _marginals(draws: Columns) -> Columns:
     mass_ratio = draws["mass_2_source"] / draws["mass_1_source"]
     return {
         **{name: values for name, values in draws.items() if name != "eos_index"},
-        "chirp_mass_source": draws["mass_1_source"] * chirp_mass_per_mass_1(mass_ratio),
+        "chirp_mass_source": chirp_mass_of(draws["mass_1_source"], draws["mass_2_source"]),
         "mass_ratio": mass_ratio,
         "lambda_tilde": lambda_tilde(mass_ratio, draws["lambda_1"], draws["lambda_2"]),
     }

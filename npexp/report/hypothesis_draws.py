@@ -8,7 +8,7 @@ from npexp import storage
 from npexp.arrays import Columns, select
 from npexp.inference.parameters import tidal_combinations
 from npexp.inference.result import Result
-from npexp.priors.binary import chirp_mass_per_mass_1
+from npexp.priors.binary import chirp_mass_of
 from npexp.priors.prior import InformedPrior, Prior
 
 FILE_KIND = "hypothesis draws"
@@ -30,7 +30,8 @@ def save_draws(path: Path, result: Result, prior: Prior) -> None:
         stages["posterior"] = {name: samples[name] for name in _POSTERIOR if name in samples}
         if isinstance(prior, InformedPrior):
             masses = {name: samples[name] for name in ("mass_1_source", "mass_2_source")}
-            tides = prior.tides(*masses.values(), rng.standard_normal((len(samples["mass_1"]), 2)))  # type: ignore[call-arg]
+            mass_1, mass_2 = masses.values()
+            tides = prior.tides(mass_1, mass_2, rng.standard_normal((len(mass_1), 2)))
             stages["given_masses"] = _with_combinations(masses | tides)
     arrays = {f"{stage}.{name}": values for stage, columns in stages.items() for name, values in columns.items()}
     storage.save(path, FILE_KIND, {}, {name: values.astype(np.float32) for name, values in arrays.items()})
@@ -38,7 +39,7 @@ def save_draws(path: Path, result: Result, prior: Prior) -> None:
 
 def _with_combinations(draws: Columns) -> Columns:
     q = draws["mass_2_source"] / draws["mass_1_source"]
-    masses = {"chirp_mass_source": draws["mass_1_source"] * chirp_mass_per_mass_1(q), "mass_ratio": q}
+    masses = {"chirp_mass_source": chirp_mass_of(draws["mass_1_source"], draws["mass_2_source"]), "mass_ratio": q}
     return masses | {"lambda_2": draws["lambda_2"]} | tidal_combinations(q, draws["lambda_1"], draws["lambda_2"])
 
 

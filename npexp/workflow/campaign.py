@@ -1,9 +1,8 @@
 """`task=campaign`: many simulated events, each analysed under one or more hypotheses."""
 
 import json
-import logging
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
@@ -130,7 +129,6 @@ class _Work:
                 self.event(number)
 
     def event(self, number: int) -> dict[str, Any]:
-        logging.getLogger("bilby").setLevel(logging.ERROR)
         name, seed = f"injection_{number:03d}", self.campaign.seed * LARGEST_SIZE + number
         drawn = self.cache.get(
             "campaign", [self.key, number], lambda: _Record(asdict(self.campaign.injection(number))), _Record.load
@@ -158,7 +156,7 @@ class _Work:
             key = [self.key, number, hypothesis.key, asdict(self.settings)]
             try:
                 with hidden_bars():
-                    outcome = self.cache.get("campaign", key, lambda own=hypothesis: analyse(own), _Record.load)  # type: ignore[misc]
+                    outcome = self.cache.get("campaign", key, partial(analyse, hypothesis), _Record.load)
             except (InputError, OSError):
                 raise
             except Exception as error:  # one event's fault must neither end the campaign nor vanish from it

@@ -29,7 +29,6 @@ _STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
 
 
 def run(job: Job) -> Summary:
-    logging.getLogger("bilby").setLevel(logging.ERROR)
     config, listed = job.config, bool(job.config.events)
     observations = [Observation.read(own) for own in ([_job_of(job, entry) for entry in config.events] or [job])]
     check_not_repeated([name for observation in observations for name in observation.names])
@@ -65,8 +64,7 @@ def _uses_population(job: Job, by_default: bool) -> bool:
 
 def _from_samples(observation: Observation, eos_set: EOSSet, population: bool, detection: Array) -> Summary:
     job, config = observation.job, observation.job.config
-    assert observation.samples
-    density = KernelDensity.of(observation.samples, config.task.bandwidth)
+    density = observation.density()
     hypothesis = get_direct_prior(job) if population else None
     source = get_source(job).name
     posterior = constrain(eos_set, density, observation.names[0], source, hypothesis, config.seed, detection)

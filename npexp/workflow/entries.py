@@ -44,10 +44,10 @@ def _listed(given: Any, config: Config) -> list[Any]:
     """A YAML or JSON file holds one entry or a list of them."""
     if not isinstance(given, str) or Path(given).suffix.lower() not in (".yaml", ".yml", ".json"):
         return [given]
-    path = next((place for place in (Path(given), Path(config.data_dir) / given) if place.is_file()), None)
-    require(path, f"The file of events {given} does not exist.")
-    require(Path(str(path)).stat().st_size <= _LARGEST_FILE, f"{given} is larger than the limit of 8 MiB for events.")
-    contents = yaml.safe_load(Path(str(path)).read_bytes())
+    found = [place for place in (Path(given), Path(config.data_dir).expanduser() / given) if place.is_file()]
+    require(found, f"The file of events {given} does not exist.")
+    require(found[0].stat().st_size <= _LARGEST_FILE, f"{given} is larger than the limit of 8 MiB for events.")
+    contents = yaml.safe_load(found[0].read_bytes())
     return contents if isinstance(contents, list) else [{"name": Path(given).stem} | _as_mapping(contents)]
 
 

@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
+from functools import partial
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -29,6 +30,10 @@ _OWN_KEYS = {
 
 
 def get_eos_set(job: Job) -> EOSSet:
+    return job.once(("eos_set",), lambda: _eos_set(job))
+
+
+def _eos_set(job: Job) -> EOSSet:
     config = job.config.eos_set
     require(config.kind != "uninformed", "eos_set=uninformed has no EOSs, so it serves task=infer only.")
     require(config.kind in _OWN_KEYS, f"Unknown eos_set.kind {config.kind}; choose from {', '.join(_OWN_KEYS)}.")
@@ -86,9 +91,9 @@ def _tabulated_set(job: Job) -> EOSSet:
     require(names is None or names, "The EOS set is empty: eos_set.names lists no EOS.")
 
     def solve() -> EOSSet:
-        from npexp.eos.sequences import DEFAULT_NAMES, tabulated_set
+        from npexp.eos.sequences import tabulated_set
 
-        return tabulated_set(names or DEFAULT_NAMES)
+        return tabulated_set(names) if names else tabulated_set()
 
     return _cached(job, ["tabulated", names], solve)
 
@@ -144,14 +149,15 @@ def _from_shipped_draws(job: Job) -> EOSSet | None:
     listed = _all_constraints(config)
     for resource in sorted(resources.files("npexp.eos").joinpath("draws").iterdir(), key=str):
         path = Path(str(resource))
-        made = json.loads(str(storage.read_npz(path, "shipped file", only=[storage.HEADER])[storage.HEADER]))["recipe"]
+        header = storage.read_npz(path, "shipped file", only=lambda name: name == storage.HEADER)[storage.HEADER]
+        made = json.loads(str(header))["recipe"]
         count = len(made["constraints"])
         if made | {"size": config.size} != wanted | {"constraints": wanted["constraints"][:count]}:
             continue
         from npexp.eos.metamodel_sets import in_variant, load_draws
 
         further = in_variant([build_constraint(job, item) for item in listed[count:]], config.variant)
-        eos_set = constrained(_cached(job, storage.file_digest(path), lambda path=path: load_draws(path)), further)  # type: ignore[misc]
+        eos_set = constrained(_cached(job, storage.file_digest(path), partial(load_draws, path)), further)
         if round(eos_set.effective_size, 3) >= config.size:
             return eos_set
         log.warning(

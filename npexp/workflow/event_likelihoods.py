@@ -12,7 +12,7 @@ from npexp.gw.noise import NETWORKS, design_psd
 from npexp.gw.segment import Segment
 from npexp.inference.constrain import EventLikelihood
 from npexp.inference.density import KernelDensity
-from npexp.inference.eos_likelihood import eos_likelihoods
+from npexp.inference.eos_likelihood import check_source, eos_likelihoods
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.fast import check_waveform
 from npexp.inference.mass_integral import MassIntegral
@@ -41,7 +41,7 @@ class Observation:
         if not config.posterior:
             require(job.config.sampler.name == "fast", "Weighing EOSs by the strain needs sampler=fast.")
             require(job.config.population.informed, "Weighing EOSs by the strain needs an informed population.")
-            require(get_source(job).stars, "Two black holes say nothing about an EOS: choose another source.")
+            check_source(get_source(job))
             job.config.sampler.check()
             check_waveform(get_event(job))
             return cls(job, (data_name(config),), None)
@@ -57,12 +57,15 @@ class Observation:
         config = self.job.config.event
         return config.posterior.rpartition("/")[2] if config.posterior and config.injection else config.name
 
+    def density(self) -> KernelDensity:
+        assert self.samples
+        return KernelDensity.of(self.samples, self.job.config.task.bandwidth)
+
     def likelihood(self, eos_set: EOSSet, population: bool) -> EventLikelihood:
         """Under the config's population, or else a flat mass prior that no EOS changes."""
         job = self.job
         if self.samples:
-            density = KernelDensity.of(self.samples, job.config.task.bandwidth)
-            integral = MassIntegral(density, eos_set, get_direct_prior(job) if population else None)
+            integral = MassIntegral(self.density(), eos_set, get_direct_prior(job) if population else None)
             with np.errstate(divide="ignore"):
                 return EventLikelihood(np.log(integral.likelihood(job.config.source.name)), {"status": "ok"})
         hypothesis = get_hypothesis(job)

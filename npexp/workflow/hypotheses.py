@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields, replace
-from functools import cache
 from typing import Any
 
 from npexp import storage
@@ -23,6 +22,7 @@ from npexp.workflow.eos_sets import get_eos_set
 from npexp.workflow.job import Job
 
 log = logging.getLogger(__name__)
+logging.getLogger("bilby").setLevel(logging.ERROR)  # here, since importing bilby sets it, in workers too
 
 _SPINS = {"neutron_star_spin": True, "black_hole_spin": False}
 
@@ -99,8 +99,15 @@ def _population(job: Job, source: Source, heaviest_star: Callable[[], float]) ->
 
 
 def get_direct_prior(job: Job) -> DirectPrior:
-    source, eos_set = get_source(job), cache(lambda: get_eos_set(job))
-    return DirectPrior(source, _population(job, source, lambda: eos_set().m_tov[eos_set().weight > 0].max()), eos_set())
+    def heaviest_star() -> float:
+        eos_set = get_eos_set(job)
+        return float(eos_set.m_tov[eos_set.weight > 0].max())
+
+    source = get_source(job)
+    return job.once(
+        ("source", "population", "eos_set"),
+        lambda: DirectPrior(source, _population(job, source, heaviest_star), get_eos_set(job)),
+    )
 
 
 def _informed_prior(job: Job, source: Source) -> InformedPrior:

@@ -1,6 +1,5 @@
 """`task=infer`: one hypothesis on one event."""
 
-import logging
 from dataclasses import asdict, replace
 
 import numpy as np
@@ -31,7 +30,6 @@ _FEW_EOSS, _JUDGED_SAMPLES = 100, 200
 
 def run(job: Job) -> Summary:
     config = job.config
-    logging.getLogger("bilby").setLevel(logging.ERROR)
     require(not config.events, "events is for task=constrain. To infer several, sweep: npexp -m event=first,second")
     bilby_settings = _checked_sampler(job)
     event, hypothesis = _checked_inputs(job)

@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from joblib import cpu_count
 
@@ -29,6 +29,7 @@ _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
 _BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
+Value = TypeVar("Value")
 
 
 @dataclass
@@ -48,6 +49,7 @@ class Job:
         self.cache, self.tracker = Cache(self.outputs / "cache"), Tracker(self.outputs)
         self.hashes_in_order: list[str] = []
         """One for each time that an input was asked for."""
+        self._kept: dict[str, Any] = {}
 
     @property
     def cores(self) -> int:
@@ -63,6 +65,13 @@ class Job:
         part = copy.copy(self)
         part.config = replace(self.config, **groups)
         return part
+
+    def once(self, groups: tuple[str, ...], compute: Callable[[], Value]) -> Value:
+        """What depends on these groups of the config alone is computed once for the job and its parts."""
+        key = storage.digest({group: asdict(getattr(self.config, group)) for group in groups})
+        if key not in self._kept:
+            self._kept[key] = compute()
+        return cast(Value, self._kept[key])
 
     def find(self, name: str) -> Path | None:
         """A file or folder, looked for as given and then in `data_dir`. A rerun looks where the first run did."""

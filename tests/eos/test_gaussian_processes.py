@@ -4,6 +4,7 @@ from scipy import stats
 from scipy.linalg import block_diag
 
 from npexp.eos import units
+from npexp.eos.catalogue import CATALOGUE, catalogue_table
 from npexp.eos.gp import families, hyperparameters, tables
 from npexp.eos.gp.conditioning import Ensemble, Hyperparameters
 from npexp.eos.gp.process import Process
@@ -104,7 +105,7 @@ def test_single_processes_against_the_authors(data, name):
 @pytest.mark.parametrize(("composition", "family"), [("hadronic", "kde"), ("hadronic", "sly"), ("quark", "alf")])
 def test_family_processes_against_the_authors(data, composition, family):
     theirs = families.read_families(data / "eos_tables/gp")[composition][family]
-    ours = families.family_process([families.catalogue_table(name) for name in families.CATALOGUE[composition][family]])
+    ours = families.family_process([catalogue_table(name) for name in CATALOGUE[composition][family]])
     assert difference(ours, theirs) < np.median(np.sqrt(np.diag(theirs.covariance))) * 2
 
 

@@ -6,10 +6,11 @@ import pytest
 from scipy.integrate import quad, solve_ivp
 
 from npexp.eos import units
+from npexp.eos.catalogue import IN_LALSUITE
 from npexp.eos.files import read_eos_set
 from npexp.eos.lal_tables import lal_table
 from npexp.eos.matter import Matter
-from npexp.eos.sequences import DEFAULT_NAMES, solve_tables, tabulated_set
+from npexp.eos.sequences import solve_tables, tabulated_set
 from npexp.eos.structure import solve
 
 FINE = 1280
@@ -114,7 +115,7 @@ def canonical(eos_set):
 
 def test_against_lal(data):
     table = pd.read_csv(data / "eos_tables/table7.csv").dropna(subset="lalsuite")
-    assert sorted(table.lalsuite) == sorted(DEFAULT_NAMES)
+    assert sorted(table.lalsuite) == IN_LALSUITE
     miss = np.abs(
         canonical(tabulated_set(list(table.lalsuite))) / table.filter(like="check_").iloc[:, 1:].to_numpy() - 1
     )
