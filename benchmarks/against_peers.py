@@ -10,7 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import bilby
-from measure import REFERENCE, SHARED, npexp
+from measure import REFERENCE, SHARED, conditioned
 
 from npexp.eos.files import read_eos_set
 from npexp.gw.bilby_likelihoods import multiband_likelihood
@@ -38,13 +38,6 @@ def peer(script, *arguments):
         subprocess.run([PEERS / "bin/python", "-m", "pip", *install], check=True)
     command = [PEERS / "bin/python", HERE / "peers" / script, *arguments]
     return subprocess.run(command, env=os.environ | ONE_THREAD, capture_output=True, text=True, check=True).stdout
-
-
-def conditioned(folder, name, *arguments):
-    """The event's file, and the flow of the uniform BNS."""
-    (folder / name).mkdir()
-    npexp(folder / name, *arguments, "hydra.run.dir=run")
-    return next((folder / name).glob("outputs/cache/event/*.npz")), folder / name / "run/flow.npz"
 
 
 def analysis(event, prior=None, direct=None, **overrides):

@@ -1,6 +1,6 @@
 """The campaigns and the many-event EOS of docs/validation.md, with their costs.
 
-python benchmarks/campaign.py FOLDER [bns nsbh eos]
+python benchmarks/campaign.py FOLDER [bns nsbh mixed eos]
 """
 
 import sys
@@ -13,6 +13,7 @@ DISTANCES = "common_priors.luminosity_distance={{distribution: PowerLaw, alpha: 
 CAMPAIGNS = {
     "bns": ["source=bns", DISTANCES.format(25, 800)],
     "nsbh": ["source=nsbh", DISTANCES.format(40, 1200)],
+    "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=3"],
 }
 SIZES = (10, 100)
 ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
@@ -20,12 +21,14 @@ ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
 folder = Path(sys.argv[1])
 folder.mkdir(exist_ok=True)
 parts = sys.argv[2:] or [*CAMPAIGNS, "eos"]
+print(f"The set and its flows: {npexp(folder, '-m', 'task=train', 'source=bns,nsbh')}", flush=True)
 for name in [name for name in CAMPAIGNS if name in parts]:
-    print(f"{name}, its set and flow: {npexp(folder, 'task=train', f'source={name}')}", flush=True)
     for size in SIZES:  # a longer campaign goes on from a shorter, so their times add up
         cost = npexp(folder, "task=campaign", *CAMPAIGNS[name], f"campaign.size={size}", f"hydra.run.dir={name}_{size}")
         (run,) = summaries(folder / f"{name}_{size}")
-        shown = {key: run.get(key) for key in ("snr", "ok_fraction", "pp_p_value", "failures")}
+        shown = {
+            key: run.get(key) for key in ("snr", "ok_fraction", "pp_p_value", "failures", "confusion", "reliability")
+        }
         print(f"{name}, to {size} events: {cost} {shown}", flush=True)
 
 if "eos" in parts:

@@ -38,6 +38,13 @@ def npexp(folder: Path, *arguments: str, check: bool = True, env: dict[str, str]
     return Cost(time.perf_counter() - started, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e9)
 
 
+def conditioned(folder: Path, name: str, *arguments: str) -> tuple[Path, Path]:
+    """The event's file and the flow's, from a job in a folder of this name."""
+    (folder / name).mkdir()
+    npexp(folder / name, *arguments, "hydra.run.dir=run")
+    return next((folder / name).glob("outputs/cache/event/*.npz")), folder / name / "run/flow.npz"
+
+
 def summaries(folder: Path) -> list[dict]:
     """In the order of the jobs."""
     return list(read_summaries(folder).values())

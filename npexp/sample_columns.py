@@ -48,9 +48,7 @@ def sample_weights(columns: Columns, count: int, path: str | Path) -> Array:
     name = next((name for name in (*_LOG_NAMES, *WEIGHT_NAMES) if name in columns), None)
     if name is None:
         unclear = ", ".join(filter(_may_hold_weights, columns))
-        require(
-            not unclear, f"{path}: {unclear} may hold weights. Name it weight or log_weight, or remove it."
-        )
+        require(not unclear, f"{path}: {unclear} may hold weights. Name it weight or log_weight, or remove it.")
         return np.ones(count)
     weight = np.exp(columns[name] - columns[name].max()) if name in _LOG_NAMES else columns[name]
     require((weight >= 0).all() and weight.any(), f"{path}: weights must not be negative, nor all zero.")

@@ -4,6 +4,10 @@ import numpy as np
 
 from npexp.arrays import Array
 
+# A tail's length is from the 2.5% to the 7.5% quantile, over the 90% width. A Gaussian's is 0.16.
+_TAIL_LEVELS = np.array([[0.025, 0.05, 0.075], [0.975, 0.95, 0.925]])
+_ORDINARY_LENGTH, _MOST_EMPHASIS = 0.2, 8.0
+
 
 def normalised(ln_weight: Array) -> Array:
     weight = np.exp(ln_weight - ln_weight.max())
@@ -55,6 +59,19 @@ def interval_error(values: Array, weight: Array) -> float:
     spread = np.sqrt(below * (1 - levels) ** 2 + (squares[-1] - below) * levels**2)
     low, middle, high = np.interp(levels + np.outer([-2, 0, 2], spread), cumulative, values)
     return float((high - low).max() / 4 / (middle[2] - middle[0])) if middle[2] > middle[0] else 0.0
+
+
+def tail_emphasis(values: Array, weight: Array) -> Array:
+    """How many times its due a proposal should draw near each point, to steady the quantiles in long tails.
+
+    A quantile's variance grows as the square of its tail's length, and falls with the draws in that tail.
+    """
+    quantiles, emphasis = np.quantile(values, _TAIL_LEVELS, weights=weight, method="inverted_cdf"), np.ones(len(values))
+    width = quantiles[1, 1] - quantiles[0, 1]
+    for outer, _, inner in quantiles if width else ():
+        factor = (abs(outer - inner) / width / _ORDINARY_LENGTH) ** 2
+        emphasis[(values - inner) * (outer - inner) > 0] = np.clip(factor, 1, _MOST_EMPHASIS)
+    return emphasis
 
 
 def credible_interval(values: Array, weight: Array | None = None) -> dict[str, float]:

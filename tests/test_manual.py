@@ -16,8 +16,13 @@ from npexp.workflow.summaries import read_summaries
 
 ROOT = Path(__file__).parents[1]
 DOCS, PAGES = ROOT / "docs", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
-# These have tests of their own, with what they need around them.
-ELSEWHERE = re.compile("experiment=|rerun|task=report|hydra/launcher")
+# What stands for a placeholder, and what keeps an example short and in this process.
+FILLED_IN = {
+    "<its MLflow id or folder>": "0",
+    "<run folder or MLflow id> [overrides]": "0/0 seed=1",
+    "experiment=neural_priors": "experiment=neural_priors event=gw170817 source=bns hypothesis=control",
+    "hydra/launcher=joblib": "hydra/launcher=joblib hydra.launcher.n_jobs=1",
+}
 
 
 def blocks(page, language):
@@ -58,13 +63,12 @@ def test_the_commands_run(tmp_path, monkeypatch, data):
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
         lines += [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
-    commands = {
-        tuple(shlex.split(line.removeprefix("./run "), comments=True)): 0
-        for line in lines
-        if not ELSEWHERE.search(line)
-    }
+    for given, filled in FILLED_IN.items():
+        assert any(given in line for line in lines)
+        lines = [line.replace(given, filled) for line in lines]
+    commands = dict.fromkeys(tuple(shlex.split(line.removeprefix("./run "), comments=True)) for line in lines)
     commands = [words for words in commands if words[0] == "npexp"]
-    assert len(commands) > 15
+    assert len(commands) > 22
     for number, words in enumerate(commands):
         monkeypatch.setattr(sys, "argv", [*words, f"hydra.{'sweep' if '-m' in words else 'run'}.dir={number}"])
         command.main()

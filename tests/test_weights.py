@@ -2,7 +2,15 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from npexp.weights import credible_interval, effective_size, interval_error, normalised, resample, tempering_power
+from npexp.weights import (
+    credible_interval,
+    effective_size,
+    interval_error,
+    normalised,
+    resample,
+    tail_emphasis,
+    tempering_power,
+)
 
 
 def test_weighted_intervals_of_an_exponential():
@@ -16,6 +24,16 @@ def test_interval_error_matches_the_gaussian_formula():
     values = stats.norm.ppf((np.arange(4000) + 0.5) / 4000)
     expected = np.sqrt(0.05 * 0.95 / 4000) / stats.norm.pdf(1.645) / 3.29
     assert interval_error(values, np.ones(4000)) == pytest.approx(expected, rel=0.03)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_only_a_long_tail_is_emphasised(sign):
+    levels = (np.arange(100_000) + 0.5) / 100_000
+    assert (tail_emphasis(stats.norm.ppf(levels), np.ones(len(levels))) == 1).all()
+    # An exponential's upper tail is ln 3 long, and its 90% width is ln 19.
+    emphasis = tail_emphasis(sign * stats.expon.ppf(levels), np.ones(len(levels)))
+    assert (emphasis[levels < 0.924] == 1).all()
+    assert emphasis[levels > 0.926] == pytest.approx((np.log(3) / np.log(19) / 0.2) ** 2, rel=1e-3)
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -12,6 +12,7 @@ from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
 from npexp.gw.heterodyne import FINAL, Accuracy
+from npexp.inference.parameters import key_parameters
 from npexp.inference.pool import Pool
 from npexp.inference.precession import precession_band
 from npexp.inference.proposal import Proposal
@@ -20,7 +21,7 @@ from npexp.inference.space import Box, Space
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import Prior
 from npexp.progress import progress_bar
-from npexp.weights import normalised, resample, tempering_power
+from npexp.weights import normalised, resample, tail_emphasis, tempering_power
 
 ROUND_SIZE = 1500
 _MOST_ROUNDS = 60
@@ -120,11 +121,14 @@ class Adaptation:
         columns["ln_target"] = self.space.ln_base(points) + columns["ln_prior"] + columns["ln_marginal"]
         return self.pool.add(proposal, drawn, columns)
 
-    def refit(self, *others: Pool) -> None:
-        """To the pool and any others, each counting by its effective size."""
+    def refit(self, *others: Pool, for_tails: bool = False) -> None:
+        """To the pool and any others, each counting by its effective size; `for_tails`, with more in the long ones."""
         pools = (self.pool, *others)
         columns = concatenate([pool.columns for pool in pools]) if others else self.pool.columns
         ln_weight = np.concatenate([pool.ln_effective_weight for pool in pools])
+        if for_tails:
+            each = [tail_emphasis(values, normalised(ln_weight)) for values in key_parameters(columns)]
+            ln_weight += np.log(np.max(each, axis=0))
         self.proposal, rows, weight, self.power = fit_proposal(self.space, columns["point"], ln_weight, self.rng)
         self.likelihood = self.likelihood.guided_by(select(columns, rows), weight, np.sqrt(self.power))
 

@@ -15,7 +15,7 @@ from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, s
 from npexp.inference.checks import LARGEST_FLOW_SHIFT, Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.matter import with_matter
-from npexp.inference.parameters import with_derived
+from npexp.inference.parameters import key_parameters
 from npexp.inference.pool import Pool
 from npexp.inference.problem import Problem
 from npexp.inference.proposal import Proposal
@@ -31,17 +31,8 @@ _FEWEST_PAIRED_SHARE = 0.01
 _LARGEST_BATCH = 50_000
 _GROWTH = 0.8
 _TIME_EDGE = 0.002
-_KEY_PARAMETERS = (
-    "mass_1_source",
-    "mass_2_source",
-    "mass_ratio",
-    "chi_eff",
-    "lambda_2",
-    "lambda_tilde",
-    "luminosity_distance",
-)
-# Twice a Gaussian's: with 3,000 effective samples, quantiles are good to 2.4% of the 90% width.
-_INTERVAL_ERROR_AT_UNIT_SIZE = 1.3
+# A Gaussian's is 0.64. With 3,000 effective samples, quantiles are good to 2% of the 90% width.
+_INTERVAL_ERROR_AT_UNIT_SIZE = 1.1
 _MOST_CALLS_PER_SAMPLE = 45
 
 
@@ -106,8 +97,7 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     The posterior weighs them against a mixture of proposals, which steadies its tails. A proposal that was fitted to a
     point would lower that point's weight, so batches go into two pools in turn, each drawn from a fit to the other.
     """
-    budget = settings.max_calls or 100 * max(settings.effective_samples, settings.target_error**-2)
-    settled, pools = run.pool, (Pool(), Pool())
+    budget, settled, pools = settings.budget, run.pool, (Pool(), Pool())
     ln_scale = float(np.logaddexp.reduce(settled.ln_weight))
     own_terms: list[Array] = []
     terms: list[Array] = []
@@ -141,7 +131,7 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
             break
         if error > 1.3 * own_error:
             paired_share = min(2 * paired_share, 1.0)
-        run.refit(settled)
+        run.refit(settled, for_tails=True)
         size = int(np.clip(len(weight) * min(wanted - 1, _GROWTH), ROUND_SIZE // 2, _LARGEST_BATCH))
     if not samples_found:
         raise NoSupportFound
@@ -166,6 +156,7 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
         checks.flow_shift(ln_own, ln_evidence, poor_flow)
     checks.diagnostics |= {
         "sampling_error": error,
+        "interval_error": _interval_error(columns, weight),
         "likelihood_calls": run.calls,
         "failed_waveforms": run.failed_waveforms,
         "efficiency": samples_found / len(weight),
@@ -176,10 +167,13 @@ def _measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> R
     return Result.judged(checks.faults, ln_evidence + ln_scale, total_error, posterior, checks.diagnostics)
 
 
+def _interval_error(columns: Columns, weight: Array) -> float:
+    return max(interval_error(values, weight) for values in key_parameters(columns))
+
+
 def _interval_shortfall(columns: Columns, weight: Array, calls: int, settings: FastSettings) -> float:
     """The factor by which samples must grow for steady intervals. Long tails ask for more, within a limit."""
-    derived = with_derived(columns)
-    error = max(interval_error(derived[name], weight) for name in _KEY_PARAMETERS)
+    error = _interval_error(columns, weight)
     equivalent_size = _INTERVAL_ERROR_AT_UNIT_SIZE**2 / max(error, 1e-9) ** 2
     return min(
         settings.effective_samples / equivalent_size, _MOST_CALLS_PER_SAMPLE * settings.effective_samples / calls

@@ -9,6 +9,10 @@ from scipy.interpolate import CubicSpline
 from npexp.arrays import Array, Columns
 from npexp.priors.binary import lambda_tilde, tidal_difference_weights
 
+_KEY_PARAMETERS = (
+    "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance",
+)  # fmt: skip
+
 
 @cache
 def _ln_redshift() -> CubicSpline:
@@ -33,6 +37,12 @@ def with_derived(samples: Columns) -> Columns:
     derived["chi_eff"] = (derived["spin_1z"] + q * derived["spin_2z"]) / (1 + q)
     derived["chi_p"] = np.maximum(derived["chi_1_in_plane"], q * (4 * q + 3) / (4 + 3 * q) * derived["chi_2_in_plane"])
     return samples | derived | tidal_combinations(q, lambda_1, lambda_2)
+
+
+def key_parameters(samples: Columns) -> list[Array]:
+    """Those whose intervals a sampler must make steady."""
+    derived = with_derived(samples)
+    return [derived[name] for name in _KEY_PARAMETERS]
 
 
 def tidal_combinations(mass_ratio: Array, lambda_1: Array, lambda_2: Array) -> Columns:

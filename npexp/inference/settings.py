@@ -18,7 +18,12 @@ class FastSettings:
     effective_samples: int = 3000
     """The smallest effective sample size that counts as converged."""
     max_calls: int | None = None
-    """Waveforms allowed for one hypothesis. By default 100 for each effective sample needed."""
+    """Waveforms allowed for one hypothesis. By default 100 for each effective sample needed, and at least 300,000."""
+
+    @property
+    def budget(self) -> float:
+        """The floor pays for adapting, which costs as much when less is asked for."""
+        return self.max_calls or 100 * max(self.effective_samples, self.target_error**-2, 3000)
 
     def check(self) -> None:
         require(1e-3 <= self.target_error < math.inf, "sampler.target_error must be at least 0.001.")
