@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from measure import REFERENCE, SHARED, npexp, summaries
 
-PROBLEMS = ["ref_gw190425:bns:gaussian", "ref_gw170817:bns:gaussian"]
+PROBLEMS = ["ref_gw190425:bns:gaussian", "ref_gw170817:bns:gaussian", "ref_gw230529:nsbh:uniform"]
 SEEDS = 20
 
 reference = pd.read_csv(SHARED / "reference/values.csv").set_index(["event", "source", "population"])

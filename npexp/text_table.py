@@ -19,6 +19,9 @@ from npexp.storage import existing_file
 MAXIMUM_CHARACTERS = 2**28
 _COMMENT_MARKS = "#%!"
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
+_UNIT = re.compile(
+    r"\W*|[\[(].*[\])]|m_?(sun|sol|solar|odot|☉)|solmass|km|mpc|hz|rad|none|[^\[(]*[/^].*", re.IGNORECASE
+)
 _NUMBER = re.compile(r"[+-]?((\d+[.,]?\d*|[.,]\d+)([ed][+-]?\d+)?|nan|inf)", re.IGNORECASE)
 
 
@@ -137,10 +140,11 @@ def _is_row(cells: list[str], width: int) -> bool:
 
 
 def _header(preamble: dict[int, str], separator: str | None, width: int, empty_columns: int) -> tuple[int, list[str]]:
-    """Its line and its names, without those of empty columns at the end."""
+    """Its line and its names, without those of empty columns at the end. A row of units is none."""
     for number, line in reversed(preamble.items()):
         joined_units = re.sub(r"(?<=\w) +(?=[\[(])", "", line).rstrip(",;")
         cells = _split(joined_units, separator or ("\t" if joined_units.count("\t") == width - 1 else None))
-        if width <= len(cells) <= width + empty_columns and not any(_NUMBER.fullmatch(cell) for cell in cells):
+        named = not any(map(_NUMBER.fullmatch, cells)) and not all(map(_UNIT.fullmatch, cells))
+        if named and width <= len(cells) <= width + empty_columns:
             return number, [re.sub(r"\W+", "_", cell.lower()).strip("_") for cell in cells[:width]]
     return 0, []

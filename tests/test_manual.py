@@ -21,6 +21,7 @@ FILLED_IN = {
     "<its MLflow id or folder>": "0",
     "<run folder or MLflow id> [overrides]": "0/0 seed=1",
     "experiment=neural_priors": "experiment=neural_priors event=gw170817 source=bns hypothesis=control",
+    "tags.event =": "tags.experiment = 'neural_priors' and tags.event =",
     "hydra/launcher=joblib": "hydra/launcher=joblib hydra.launcher.n_jobs=1",
 }
 

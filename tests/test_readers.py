@@ -126,6 +126,17 @@ def test_an_npz_set_has_its_weights_in_any_letter_case(tmp_path, name):
     assert read_eos_set(tmp_path / "set.npz").weight.tolist() == [0.75, 0.25]
 
 
+def test_a_total_mass_beside_a_binarys_is_not_taken_for_a_stars(tmp_path):
+    np.savez(tmp_path / "population.npz", mass=sum(PAIRS.values()), **PAIRS)
+    assert (list(PAIRS.values()) == PopulationSamples.read(tmp_path / "population.npz").masses.T).all()
+
+
+def test_a_spectrum_is_picked_by_name_from_several_columns(tmp_path):
+    np.savetxt(tmp_path / "both.txt", np.c_[np.full((50, 2), [3e-24, 4e-46]), FREQUENCY], header="ASD PSD frequency")
+    found = [read_psd(tmp_path / "both.txt", SEGMENT, amplitude)[0] for amplitude in (True, False)]
+    assert found == pytest.approx([9e-48, 4e-46], rel=1e-9, abs=0)
+
+
 def test_an_event_file_from_windows_with_lower_case_detectors(tmp_path):
     (tmp_path / "é vents/event").mkdir(parents=True)
     text = "\ufeff# mine\r\n\r\ntrigger_time: 1.4e9\r\ndetectors:\r\n  h1: {}\r\n  L1: {}\r\n"

@@ -18,6 +18,8 @@ VARIANTS = {
     "title and empty rows": "Run of 3 May, second try\n\n" + CLEAN.replace("\n", "\n,\n"),
     "commented header": "# made by hand\n# " + CLEAN.replace(",", " "),
     "header with units": CLEAN.replace("mass,radius_km", "Mass, Radius [km]"),
+    "a row of units": CLEAN.replace("\n", "\nMsun,km\n", 1),
+    "commented units": "# " + CLEAN.replace(",", " ").replace("\n", "\n# [M_sun] -\n", 1),
     "upper case": CLEAN.upper(),
     "fortran": CLEAN.replace("1.2e1", "1.2D+01"),
     "quoted": '"mass","radius_km"\n"1.25","12"\n"1.5","11.5"\n"2","10.75"\n',

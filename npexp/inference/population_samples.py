@@ -8,7 +8,7 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.inference.posterior_files import read_posterior_file
-from npexp.inference.sample_masses import COLUMNS, first_of, has_distances, lacks, source_masses
+from npexp.inference.sample_masses import COLUMNS, MASS_COLUMNS, first_of, has_distances, lacks, source_masses
 from npexp.priors.mass_table import MassTable
 from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source
@@ -31,11 +31,11 @@ class PopulationSamples:
         """Masses with no distance or redshift beside them are in the source frame."""
         file = read_posterior_file(path, {*COLUMNS, *_ONE_STAR}, role="population file")
         masses = first_of(file.columns, _ONE_STAR, np.empty(0))[:, None]
-        if not len(masses):
-            if len(file.columns) < 2:
-                raise lacks(path, file, "a column named mass for single stars, or mass_1_source and mass_2_source")
+        if len(MASS_COLUMNS & set(file.columns)) >= 2:  # beside a binary's, a column `mass` is not a star's
             frame = frame or (None if has_distances(file.columns) else "source")
             masses = np.sort(source_masses(file, frame, path, "population.mass_frame")[0], axis=1)[:, ::-1]
+        elif not len(masses):
+            raise lacks(path, file, "a column named mass for single stars, or mass_1_source and mass_2_source")
         weight = sample_weights(file.columns, len(masses), path)
         require(
             effective_size(weight) >= _FEWEST_SAMPLES,

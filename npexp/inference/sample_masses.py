@@ -14,10 +14,11 @@ _SOURCE = ("mass_{}_source", "m{}_source", "m{}_source_frame_msun", "m{}_src", "
 _DETECTOR = ("m{}_detector_frame_msun", "mass_{}_detector", "m{}_detector", "m{}_det")
 _UNMARKED = ("mass_{}", "m{}", "mass{}")
 _DISTANCE = ("luminosity_distance", "luminosity_distance_mpc", "distance")
-COLUMNS = {
+MASS_COLUMNS = {
     *(pattern.format(body) for pattern in (*_SOURCE, *_DETECTOR, *_UNMARKED) for body in (1, 2)),
-    *_DISTANCE, "redshift", "chirp_mass", "chirp_mass_source", "mass_ratio",
+    "chirp_mass", "chirp_mass_source", "mass_ratio",
 }  # fmt: skip
+COLUMNS = {*MASS_COLUMNS, *_DISTANCE, "redshift"}
 
 
 def has_distances(columns: Columns) -> bool:
