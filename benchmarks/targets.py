@@ -33,6 +33,18 @@ def command(folder, name, target, *arguments, **options):
     return runs, seconds
 
 
+def further_hypotheses(runs, seconds, trained=False):
+    """A sweep's jobs that found their event explored, and their flow `trained` beforehand or by an earlier job."""
+    seen, further = set(), []
+    for run, own in zip(runs, seconds, strict=True):
+        exploration, flow = (run["event"], run["source"]), (run["source"], run["population"], run["eos_set"])
+        if run["status"] == "ok":
+            further += [own] * (exploration in seen and (trained or flow in seen or "flow" not in run))
+            seen |= {exploration, flow}
+    slow = f"{np.greater(further, 4).sum()} of {len(further)} take longer, at most {max(further):.1f} s"
+    row("A further hypothesis in that sweep, the median", 4, np.median(further), slow)
+
+
 def commands(folder):
     for arguments in (["--help"], ["--cfg", "job"], ["sampler.target_eror=1"]):
         row(" ".join(["npexp", *arguments]), 1.5, npexp(folder, *arguments, check=False).wall)
@@ -54,14 +66,11 @@ def sweeps(folder):
     runs = summaries(folder / "flows")
     worst, slowest = max(run["flow"]["max_js_divergence_bits"] for run in runs), max(run["seconds"] for run in runs)
     row("The slowest of 18 compact flows", 20, slowest, f"{cost.gigabytes:.2f} GB, {worst:.1e} bits")
-    runs, seconds = command(
-        folder, "18 hypotheses on a new event", 120, "-m", *REFERENCE, "event=ref_gw190425", *HYPOTHESES
-    )
-    for source in ("bns", "nsbh"):
-        further = seconds[[run["source"] == source for run in runs]][1:]
-        row(f"A further {source} in that sweep, the median", 4, np.median(further), f"at most {further.max():.1f} s")
+    sweep = ["-m", *REFERENCE, "event=ref_gw190425", *HYPOTHESES]
+    further_hypotheses(*command(folder, "18 hypotheses on a new event", 120, *sweep), trained=True)
 
 
 def paper(folder):
     short = [f"data_dir={SHARED / 'data'}", "event.duration=16", "event.local_only=true"]
-    command(folder, "experiment=neural_priors on 16 s, empty cache", 900, "-m", "experiment=neural_priors", *short)
+    name = "experiment=neural_priors on 16 s, empty cache"
+    further_hypotheses(*command(folder, name, 900, "-m", "experiment=neural_priors", *short))
