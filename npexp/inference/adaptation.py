@@ -29,11 +29,12 @@ _TEMPERED_SIZE = 150
 _FITTED_POINTS = 5000
 _HETERODYNE_DRAWS = 64
 _HETERODYNE_POWER = 0.6  # flatter than the posterior, so that the nodes also suit its tails
-_MOST_TRIES_PER_POINT = 200
+_MOST_TRIES_PER_POINT, _TRIAL_DRAWS = 200, 4000
+_SLIVER_DRAWS, _NEARNESS = 300_000, 6
 _FIRST_DRAWS = 64
 _ROUNDS_PER_FOCUS, _TEMPERED_ERROR = 4, 0.25
 _PROBES, _FALSE_GAIN, _MISLED_SHARE = 64, 1.5, 0.15
-_TIME_MARGIN = 0.004
+_TIME_MARGIN, _TIME_EDGE, _EDGE_SHARE = 0.004, 0.002, 3e-3
 _IDLE_LN_WEIGHT = 12.0
 
 
@@ -77,6 +78,23 @@ def fit_proposal(
     return Proposal.fit(space, points[rows], all_features(space, points[rows]), weight, rng), rows, weight, power
 
 
+def broad_proposal(space: Space) -> Proposal:
+    """The space's base, unless the prior allows too little of it; then a fit to the prior.
+
+    A hypothesis that is nearly too heavy for the window needs a small redshift, so near distances are searched.
+    """
+    rng = np.random.default_rng(0)
+    allowed = np.isfinite(space.masses(space.from_unit(rng.random((_TRIAL_DRAWS, space.dimensions))))["ln_prior"])
+    if allowed.mean() >= 1 / _MOST_TRIES_PER_POINT:
+        return Proposal.base(space)
+    unit, ln_jacobian = rng.random((_SLIVER_DRAWS, space.dimensions)), 0.0
+    if distance := space.columns.get("luminosity_distance"):
+        ln_jacobian = (_NEARNESS - 1) * np.log(unit[:, distance])
+        unit[:, distance] **= _NEARNESS
+    points = space.from_unit(unit)
+    return fit_proposal(space, points, space.masses(points)["ln_prior"] + ln_jacobian, rng)[0]
+
+
 class Adaptation:
     """The state of one sampler run: its proposal, its likelihood and every point so far."""
 
@@ -96,7 +114,7 @@ class Adaptation:
 
     def _allowed_draws(self, proposal: Proposal, size: int) -> tuple[int, Array, Columns]:
         """About `size` allowed points. A trial sets the number drawn, so that the count does not bias the mean."""
-        trial = proposal.draw(4000, self.rng)
+        trial = proposal.draw(_TRIAL_DRAWS, self.rng)
         share = np.isfinite(self.space.masses(trial)["ln_prior"]).mean()
         drawn = int(size / max(share, 1 / _MOST_TRIES_PER_POINT)) if share else _MOST_TRIES_PER_POINT * ROUND_SIZE
         points = proposal.draw(drawn, self.rng)
@@ -165,6 +183,10 @@ class Adaptation:
             self.refit()
             self.settle(size)
             self.focus(FINAL)
+
+    def presses_on_dropped_times(self, columns: Columns, weight: Array) -> bool:
+        near = self.likelihood.near_dropped_times(columns["lagged_time"], _TIME_EDGE)
+        return bool(weight[near].sum() > _EDGE_SHARE * weight.sum())
 
     def drop_idle_times(self, batch: Columns) -> None:
         times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]

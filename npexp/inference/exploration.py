@@ -10,7 +10,7 @@ from npexp import storage
 from npexp.arrays import Array
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import COARSE
-from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
+from npexp.inference.adaptation import Adaptation, broad_proposal, fit_proposal, sampling_space
 from npexp.inference.proposal import Proposal
 from npexp.inference.search import stray_signal
 from npexp.inference.space import TIDES, Box, Space
@@ -43,7 +43,7 @@ class Exploration:
         points[:, TIDES] = rng.standard_normal((len(points), 2))
         ln_weight = self.ln_weight + space.masses(points)["ln_prior"]
         if np.isfinite(ln_weight).sum() < 10 * space.dimensions:
-            return Proposal.base(space), False
+            return broad_proposal(space), False
         proposal, _, _, power = fit_proposal(space, points, ln_weight, rng)
         return proposal, power == 1
 

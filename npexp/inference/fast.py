@@ -5,25 +5,22 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from npexp.arrays import Array
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import SEARCH
 from npexp.gw.waveform import Waveform
-from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, sampling_space
+from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, broad_proposal, sampling_space
 from npexp.inference.checks import Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.matter import with_matter
 from npexp.inference.measurement import Measurement, largest_interval_error, measure
 from npexp.inference.problem import Problem
-from npexp.inference.proposal import Proposal
 from npexp.inference.result import Posterior, Result
 from npexp.inference.settings import FastSettings
 from npexp.weights import effective_size
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
 _SETTLED_SIZE = 400
-_TIME_EDGE = 0.002
 
 
 def check_waveform(event: Event) -> None:
@@ -60,7 +57,7 @@ def run_fast(
             run = Adaptation(event, start, SEARCH, rng, workers, f"Sampling {event.name}")
             with run.bar:
                 if not well_explored:
-                    run.sample(2 * ROUND_SIZE, Proposal.base(space))
+                    run.sample(2 * ROUND_SIZE, broad_proposal(space))
                 run.settle(_SETTLED_SIZE)
                 run.sharpen(_SETTLED_SIZE)
                 result = _judged(run, measure(run, direct, settings), direct is not None, settings)
@@ -94,7 +91,6 @@ def _judged(run: Adaptation, found: Measurement, has_flow: bool, settings: FastS
     posterior = Posterior.of(
         {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}, weight, run.rng
     )
-    _check_time_window(checks, run, columns["lagged_time"], weight / weight.sum())
     checks.expect(
         run.failed_waveforms <= 1e-3 * run.calls,
         f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries.",
@@ -113,10 +109,3 @@ def _judged(run: Adaptation, found: Measurement, has_flow: bool, settings: FastS
     }
     total_error = float(np.hypot(error, likelihood_error))
     return Result.judged(checks.faults, found.ln_evidence, total_error, posterior, checks.diagnostics)
-
-
-def _check_time_window(checks: Checks, run: Adaptation, times: Array, weight: Array) -> None:
-    """The times that the likelihood dropped must not have cut into the posterior."""
-    share = float(weight[run.likelihood.near_dropped_times(times, _TIME_EDGE)].sum())
-    checks.diagnostics["time_edge_weight"] = share
-    checks.expect(share <= 3e-3, f"{share:.1%} of the posterior lies at the edge of the times that were summed over.")

@@ -1,7 +1,7 @@
 """The fast sampler's last stage: fresh batches, until the evidence and the intervals are good enough."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -37,7 +37,17 @@ class Measurement:
 
 
 def measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Measurement:
-    """Fresh batches. The evidence weighs each by its own proposal alone, which leaves it unbiased.
+    """First over the times that the posterior seems to need, and again over all if it turns out to need more."""
+    whole = run.likelihood
+    found = _batches(run, direct, settings, drop_times=True)
+    if not run.presses_on_dropped_times(found.columns, found.weight):
+        return found
+    run.likelihood = replace(run.likelihood, heterodyne=whole.heterodyne, window=whole.window)
+    return _batches(run, direct, settings, drop_times=False)
+
+
+def _batches(run: Adaptation, direct: Space | None, settings: FastSettings, drop_times: bool) -> Measurement:
+    """The evidence weighs each batch by its own proposal alone, which leaves it unbiased.
 
     The posterior weighs them against a mixture of proposals, which steadies its tails. A proposal that was fitted to a
     point would lower that point's weight, so batches go into two pools in turn, each drawn from a fit to the other.
@@ -50,7 +60,7 @@ def measure(run: Adaptation, direct: Space | None, settings: FastSettings) -> Me
     for pool in itertools.cycle(pools):
         run.pool = pool
         batch = run.sample(size)
-        if not terms:
+        if drop_times and not terms:
             run.drop_idle_times(batch)
         own_terms.append(np.exp(batch["ln_weight"] - ln_scale))
         terms.append(_direct_terms(run, direct, batch, ln_scale, paired_share) if direct else own_terms[-1])

@@ -9,11 +9,13 @@ from scipy import stats
 
 from npexp.errors import InputError
 from npexp.gw import heterodyne
+from npexp.inference import adaptation
 from npexp.inference.fast import run_fast
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.parameters import redshift_at
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
+from npexp.priors.binary import chirp_mass_of
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM
@@ -167,6 +169,32 @@ def test_a_hypothesis_outside_the_window_has_no_support(event, direct):
     for run in (run_fast, run_bilby):
         result = run(problem(replace(event, chirp_mass=(1.1, 1.15)), direct["nsbh"]))
         assert (result.status, result.ln_bayes_factor, result.samples) == ("no_support", None, {})
+
+
+def test_a_hypothesis_that_reaches_the_window_only_nearby_has_its_share_of_the_prior():
+    """Its lightest binary is in the window up to a redshift of 0.004, so one draw in a million is."""
+    one_eos = toy_set(1)
+    prior, m_tov = DirectPrior(Source("nsbh"), UNIFORM, one_eos), one_eos.m_tov[0]
+    top = 1.004 * chirp_mass_of(m_tov, 1.0)
+    flat = problem(replace(deaf_event((1.1, top)), luminosity_distance=(1, 2000)), prior)
+    result = run_fast(flat, QUICK)
+
+    # The allowed masses are a triangle in the corner of a uniform prior.
+    distance = np.linspace(1, 30, 3000)
+    room = np.maximum(np.log(1.004 / (1 + redshift_at(distance))), 0)
+    slopes = 0.6 - 0.2 * np.array([m_tov, 1.0]) / (m_tov + 1)  # of ln chirp mass with each ln mass
+    share = room**2 / 2 * m_tov / slopes.prod() / ((5 - m_tov) * (m_tov - 1))
+    expected = np.log(np.trapezoid(share * flat.common.priors["luminosity_distance"].prob(distance), distance))
+    assert result.ln_bayes_factor == pytest.approx(expected, abs=4 * result.ln_bayes_factor_error)
+
+
+def test_times_that_were_dropped_too_eagerly_are_summed_after_all(event, direct, monkeypatch):
+    usual = run_fast(problem(event, direct["bns"]), QUICK)
+    monkeypatch.setattr(adaptation, "_IDLE_LN_WEIGHT", 1e-9)
+    monkeypatch.setattr(adaptation, "_TIME_MARGIN", 1e-4)
+    cut = run_fast(problem(event, direct["bns"]), QUICK)
+    error = np.hypot(usual.ln_bayes_factor_error, cut.ln_bayes_factor_error)
+    assert cut.ln_bayes_factor == pytest.approx(usual.ln_bayes_factor, abs=4 * error)
 
 
 def test_failed_checks_give_no_number(event, direct, monkeypatch):
