@@ -15,7 +15,7 @@ CAMPAIGNS = {
     "nsbh": ["source=nsbh", DISTANCES.format(40, 1200)],
     "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=3"],
 }
-SIZES = (10, 100)
+SIZES = {"bns": (10, 100), "nsbh": (10, 100), "mixed": (40,)}
 ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
 
 folder = Path(sys.argv[1])
@@ -23,7 +23,7 @@ folder.mkdir(exist_ok=True)
 parts = sys.argv[2:] or [*CAMPAIGNS, "eos"]
 print(f"The set and its flows: {npexp(folder, '-m', 'task=train', 'source=bns,nsbh')}", flush=True)
 for name in [name for name in CAMPAIGNS if name in parts]:
-    for size in SIZES:  # a longer campaign goes on from a shorter, so their times add up
+    for size in SIZES[name]:  # a longer campaign goes on from a shorter, so their times add up
         cost = npexp(folder, "task=campaign", *CAMPAIGNS[name], f"campaign.size={size}", f"hydra.run.dir={name}_{size}")
         (run,) = summaries(folder / f"{name}_{size}")
         shown = {

@@ -17,6 +17,7 @@ _ITERATIONS = 20
 _DEGREES, _WIDE_DEGREES = 20.0, 5.0
 _WIDE_SHARE, _WIDE_SCALE = 0.05, 1.3
 _RIDGE_SHARE, _MIRROR_SHARE = 0.08, 0.05
+_NEARER_SHARE, _NEARER_SCALE = 0.06, 4.0
 _BASE_SHARE = 0.02
 
 
@@ -62,20 +63,23 @@ class Proposal:
         ridge = np.diag(np.where(across, _WIDE_SCALE * np.sqrt(np.diag(covariance)), 1.0))
         # A binary seen from below looks much like one seen from above, so one component is the whole, mirrored.
         mirror = np.where(np.array(space.names) == "theta_jn", -1.0, 1.0)
-        own = 1 - _WIDE_SHARE - _RIDGE_SHARE - _MIRROR_SHARE
+        # In a direction where the detectors hear less, the same binary is nearer, so one component reaches there.
+        reach = _NEARER_SCALE * np.sqrt(np.diag(covariance)) * (np.array(space.names) == "luminosity_distance")
+        nearer = np.linalg.cholesky(covariance + np.diag(reach**2))
+        own = 1 - _WIDE_SHARE - _RIDGE_SHARE - _MIRROR_SHARE - _NEARER_SHARE
         return cls(
             space,
             _BASE_SHARE,
             slopes,
-            np.r_[own * shares, _WIDE_SHARE, _RIDGE_SHARE, _MIRROR_SHARE],
-            np.vstack([means @ factor.T + mean, mean, mean * across, mean * mirror]),
+            np.r_[own * shares, _WIDE_SHARE, _RIDGE_SHARE, _MIRROR_SHARE, _NEARER_SHARE],
+            np.vstack([means @ factor.T + mean, mean, mean * across, mean * mirror, mean - reach]),
             np.concatenate(
                 [
                     factor @ np.linalg.cholesky(covariances),
-                    [_WIDE_SCALE * factor, ridge, factor * np.outer(mirror, mirror)],
+                    [_WIDE_SCALE * factor, ridge, factor * np.outer(mirror, mirror), nearer],
                 ]
             ),
-            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES, _DEGREES, _DEGREES],
+            np.r_[np.full(len(shares), _DEGREES), _WIDE_DEGREES, _DEGREES, _DEGREES, _DEGREES],
             centre,
         )
 

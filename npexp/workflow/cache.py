@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 # Raise a step's version when a change to the code changes its result.
 STEP_VERSIONS = {
-    "campaign": 2, "eos_likelihood": 2, "eos_set": 1, "event": 2, "event_figure": 1, "exploration": 2, "flow": 2,
+    "campaign": 2, "eos_likelihood": 2, "eos_set": 1, "event": 2, "event_figure": 1, "exploration": 3, "flow": 2,
     "result": 3,
 }  # fmt: skip
 
