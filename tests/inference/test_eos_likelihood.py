@@ -50,8 +50,9 @@ def test_each_eos_gets_the_evidence_of_its_own_run(direct, source, binary):
 
 def test_both_stars_lie_on_one_eos_under_a_flow_as_under_the_direct_prior(flows, direct):
     event, eos_set = small_event(luminosity_distance=45.0), direct["bns"].eos_set
+    steady = FastSettings(effective_samples=8000)  # which gives an interval's width to 1.5%
     neural, exact = (
-        run_fast(posed(event, *priors), QUICK) for priors in ((flows["bns"], direct["bns"]), (direct["bns"],))
+        run_fast(posed(event, *priors), steady) for priors in ((flows["bns"], direct["bns"]), (direct["bns"],))
     )
     for body in (1, 2):
         own = eos_set.at_mass("radius", neural.samples[f"mass_{body}_source"], neural.samples["eos_index"])

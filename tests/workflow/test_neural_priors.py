@@ -11,7 +11,7 @@ def test_part_of_the_experiment_writes_the_papers_tables_and_figures(tmp_path):
     runs = {(run["population"], run["eos_set"]): run for run in map(summary, tmp_path.glob("paper/[0-9]"))}
     table = pd.read_csv(tmp_path / "paper/table_2.csv").set_index(["event", "source", "population", "eos_set"])
     assert len(table) == 54 and (table.status == "ok").sum() == 2
-    ours = table.log10_bayes_factor["gw170817", "bns"]
+    ours = table.log10_bayes_factor.sort_index()["gw170817", "bns"]
     difference = runs["uniform", "psrs"]["ln_bayes_factor"] - runs["gaussian", "psrs"]["ln_bayes_factor"]
     assert ours["uniform", "psrs"] - ours["gaussian", "psrs"] == pytest.approx(difference / np.log(10))
     # Without an EOS the tides are free, so they reach higher.
