@@ -135,6 +135,9 @@ def test_a_spectrum_is_picked_by_name_from_several_columns(tmp_path):
     np.savetxt(tmp_path / "both.txt", np.c_[np.full((50, 2), [3e-24, 4e-46]), FREQUENCY], header="ASD PSD frequency")
     found = [read_psd(tmp_path / "both.txt", SEGMENT, amplitude)[0] for amplitude in (True, False)]
     assert found == pytest.approx([9e-48, 4e-46], rel=1e-9, abs=0)
+    np.savetxt(tmp_path / "unclear.txt", np.c_[25 * np.arange(50), FREQUENCY, np.full(50, 4e-46)], header="row nu psd")
+    with pytest.raises(InputError, match="`frequency`"):
+        read_psd(tmp_path / "unclear.txt", SEGMENT)
 
 
 def test_an_event_file_from_windows_with_lower_case_detectors(tmp_path):

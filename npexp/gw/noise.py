@@ -22,12 +22,13 @@ NETWORKS = {
 def read_psd(path: str | Path, segment: Segment, amplitude: bool = False) -> Array:
     """A table of frequency and PSD (or ASD, if `amplitude`), as a PSD interpolated linearly onto the band."""
     table = read_table(path, "noise spectrum")
-    position = next((i for i, name in enumerate(table.names) if name.startswith(("freq", "f_")) or name == "f"), 0)
+    frequency = [i for i, name in enumerate(table.names) if name.startswith(("freq", "f_")) or name == "f"]
     named = table.find("asd" if amplitude else "psd")
     require(
-        table.width == 2 or named is not None,
-        f"{path} has {table.width} columns; a noise spectrum has frequency, and `psd` or `asd`.",
+        table.width == 2 or (frequency and named is not None),
+        f"{path} has {table.width} columns; a noise spectrum has `frequency`, and `psd` or `asd`.",
     )
+    position = frequency[0] if frequency else 0
     all_frequencies, density = table.numbers(position), table.numbers(1 - position if named is None else named)
     frequencies, first, repeat = np.unique(all_frequencies, return_index=True, return_inverse=True)
     table.require_rows(density == density[first][repeat], "this frequency is listed twice, with different values")
