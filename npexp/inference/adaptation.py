@@ -145,8 +145,10 @@ class Adaptation:
         columns = concatenate([pool.columns for pool in pools]) if others else self.pool.columns
         ln_weight = np.concatenate([pool.ln_effective_weight for pool in pools])
         if for_tails:
-            each = [tail_emphasis(values, normalised(ln_weight)) for values in key_parameters(columns)]
-            ln_weight += np.log(np.max(each, axis=0))
+            posterior = normalised(ln_weight)
+            ln_weight += np.log(
+                np.max([tail_emphasis(values, posterior) for values in key_parameters(columns)], axis=0)
+            )
         self.proposal, rows, weight, self.power = fit_proposal(self.space, columns["point"], ln_weight, self.rng)
         self.likelihood = self.likelihood.guided_by(select(columns, rows), weight, np.sqrt(self.power))
 

@@ -10,7 +10,7 @@ from npexp import storage
 from npexp.arrays import Array
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import COARSE
-from npexp.inference.adaptation import Adaptation, broad_proposal, fit_proposal, sampling_space
+from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
 from npexp.inference.proposal import Proposal
 from npexp.inference.search import stray_signal
 from npexp.inference.space import TIDES, Box, Space
@@ -37,13 +37,13 @@ class Exploration:
     fault: str | None = None
     """What makes every hypothesis on the event untrustworthy."""
 
-    def start_for(self, space: Space, rng: np.random.Generator) -> tuple[Proposal, bool]:
-        """A first proposal for a hypothesis, and whether enough of the points suit its masses."""
+    def start_for(self, space: Space, rng: np.random.Generator) -> tuple[Proposal | None, bool]:
+        """A first proposal for a hypothesis, if its masses have the points for one, and whether enough suit them."""
         points = space.moved_from(self.points, self.box)
         points[:, TIDES] = rng.standard_normal((len(points), 2))
         ln_weight = self.ln_weight + space.masses(points)["ln_prior"]
         if np.isfinite(ln_weight).sum() < 10 * space.dimensions:
-            return broad_proposal(space), False
+            return None, False
         proposal, _, _, power = fit_proposal(space, points, ln_weight, rng)
         return proposal, power == 1
 

@@ -53,11 +53,12 @@ def run_fast(
         if exploration.fault:
             return Result("unconverged", exploration.fault)
         with threadpool_limits(1):
-            start, well_explored = exploration.start_for(space, rng)
+            fitted, well_explored = exploration.start_for(space, rng)
+            start = fitted or broad_proposal(space)
             run = Adaptation(event, start, SEARCH, rng, workers, f"Sampling {event.name}")
             with run.bar:
                 if not well_explored:
-                    run.sample(2 * ROUND_SIZE, broad_proposal(space))
+                    run.sample(2 * ROUND_SIZE, broad_proposal(space) if fitted else start)
                 run.settle(_SETTLED_SIZE)
                 run.sharpen(_SETTLED_SIZE)
                 result = _judged(run, measure(run, direct, settings), direct is not None, settings)

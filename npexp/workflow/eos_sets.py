@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from npexp import storage
+from npexp.eos.catalogue import IN_LALSUITE
 from npexp.eos.constraints import constrained
 from npexp.eos.eos_set import EOSSet, check_size
 from npexp.eos.files import read_eos_set, weights_places
@@ -93,7 +94,7 @@ def _tabulated_set(job: Job) -> EOSSet:
     def solve() -> EOSSet:
         from npexp.eos.sequences import tabulated_set
 
-        return tabulated_set(names) if names else tabulated_set()
+        return tabulated_set(names or IN_LALSUITE)
 
     return _cached(job, ["tabulated", names], solve)
 
