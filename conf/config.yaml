@@ -4,8 +4,8 @@ defaults:
   - _self_
   - task: infer
   - source: bns
-  - population: uniform
-  - eos_set: psrs
+  - population: astrophysical
+  - eos_set: current
   - event: simulated_bns
   - prior: flow
   - flow_arch: compact

@@ -1,7 +1,7 @@
-# Table 3 of arXiv:2511.22987.
+# Table 3 of arXiv:2511.22987, with a chirp-mass window that holds the posterior also on a short segment.
 name: gw190425
 trigger_time: 1240215503.02
-chirp_mass: [1.485, 1.49]
+chirp_mass: [1.475, 1.5]
 luminosity_distance: [10, 300]
 detectors:
   L1: {}

@@ -6,6 +6,7 @@ defaults:
   - override /eos_set: gp_agnostic
 
 experiment_name: nonparametric_eos
+ejecta_fit: coughlin
 task:
   bandwidth_study: true
 eos_set:

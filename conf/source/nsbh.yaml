@@ -1,2 +1,1 @@
 name: nsbh
-maximum_black_hole_mass: 5.0

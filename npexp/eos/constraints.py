@@ -15,6 +15,7 @@ from scipy.special import log_ndtr, ndtr
 
 from npexp.arrays import Array
 from npexp.eos.eos_set import NUMBER_DENSITIES, EOSSet
+from npexp.eos.mixtures import GaussianMixture
 from npexp.eos.table_formats import MASS_NAMES, RADIUS_NAMES
 from npexp.errors import InputError, require
 from npexp.sample_columns import read_columns, sample_weights
@@ -50,7 +51,7 @@ class PulsarMass:
         m_tov = np.maximum(eos_set.m_tov, self.minimum_mass + 1e-9)
         inside = ndtr((m_tov - self.mass) / self.error) - ndtr((self.minimum_mass - self.mass) / self.error)
         with np.errstate(divide="ignore"):
-            return np.where(eos_set.m_tov > self.minimum_mass, np.log(inside / (m_tov - self.minimum_mass)), -np.inf)
+            return np.log(np.maximum(inside, 0) * (eos_set.m_tov > self.minimum_mass) / (m_tov - self.minimum_mass))
 
 
 @dataclass(frozen=True)
@@ -181,7 +182,7 @@ class MassRadius:
     """One star, analysed by one or several groups, which are averaged. Its mass is a priori flat up to M_TOV."""
 
     name: str
-    groups: Sequence[MassRadiusSamples]
+    groups: Sequence[MassRadiusSamples | GaussianMixture]
     minimum_mass: float = 1.0
 
     def ln_likelihood(self, eos_set: EOSSet) -> Array:
@@ -204,6 +205,11 @@ def ln_likelihoods(eos_set: EOSSet, constraints: Sequence[Constraint]) -> Array:
         chunk = eos_set.subset(rows, weighted=False)
         for values, constraint in zip(result, constraints, strict=True):
             values[rows] = constraint.ln_likelihood(chunk)
+            if not (good := values[rows] < np.inf).all():
+                raise InputError(
+                    f"The constraint {constraint.name} gives EOS number {start + np.argmin(good) + 1} a likelihood "
+                    "that is not a finite number: check its values."
+                )
     return result
 
 

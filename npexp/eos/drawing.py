@@ -46,7 +46,7 @@ class GrowingSet:
 
     def finished(self, conditioned_on: tuple[str, ...], diagnostics: dict[str, object]) -> EOSSet:
         weight = np.exp(self.arrays["weight"] - self.arrays["weight"].max())
-        header = {"conditioned_on": conditioned_on, "diagnostics": diagnostics}
+        header = {"conditioned_on": conditioned_on, "diagnostics": diagnostics, "drawn": True}
         return EOSSet.unpack(header, self.arrays | {"weight": weight / weight.sum()})
 
 
@@ -78,14 +78,14 @@ def draw_eos_set(
             best, ln_weight = np.maximum(best, terms.max(axis=1)), terms.sum(axis=0)
             if ln_weight.max() == -np.inf:
                 continue
-            all_sums = _running_sums(all_sums, ln_weight)[:, -1]
+            all_sums = running_sums(all_sums, ln_weight)[:, -1]
             threshold = all_sums[1] - all_sums[0] - np.log(2)
             kept = np.flatnonzero(rng.random(len(members)) < np.exp(np.minimum(ln_weight - threshold, 0)))
             if not len(kept):
                 continue
             ln_weight = np.maximum(ln_weight[kept], threshold)
-            running = _running_sums(kept_sums, ln_weight)
-            sizes = np.exp(2 * running[0] - running[1]).round(6)
+            running = running_sums(kept_sums, ln_weight)
+            sizes = running_sizes(running)
             count = int(np.argmax(sizes >= size)) + 1 if (sizes >= size).any() else len(kept)
             growing.append(members.subset(kept[:count]), ln_weight[:count])
             kept_sums, reached = running[:, count - 1], sizes[count - 1]
@@ -101,8 +101,15 @@ def draw_eos_set(
     return growing.finished(names, diagnostics)
 
 
-def _running_sums(sums: Array, ln_weight: Array) -> Array:
+def running_sums(sums: Array, ln_weight: Array) -> Array:
+    """The logs of Σw and Σw² after each weight, going on from `sums`."""
     return np.logaddexp(sums[:, None], np.logaddexp.accumulate([ln_weight, 2 * ln_weight], axis=1))
+
+
+def running_sizes(sums: Array) -> Array:
+    """Effective sizes, from `running_sums`."""
+    with np.errstate(invalid="ignore"):
+        return np.nan_to_num(np.exp(2 * sums[0] - sums[1])).round(6)
 
 
 def _check_progress(constraints: Sequence[Constraint], best: Array, drawn: int, reached: float, size: int) -> None:

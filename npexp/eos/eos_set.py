@@ -18,6 +18,7 @@ FILE_KIND = "EOS set"
 LARGEST_SIZE = 2_000_000
 NUMBER_DENSITIES = np.geomspace(0.03, 2.4, 96)
 """In fm⁻³. Part of the file format."""
+_MOST_CANDIDATES = 200
 _INTERPOLATED_IN_LOGS = ("lambda", "central_density")
 
 
@@ -42,6 +43,9 @@ class EOSSet:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     attachments: Columns = field(default_factory=dict)
     """Arrays that describe the set as a whole."""
+    drawn: bool = False
+    """Whether it stands for a prior that npexp drew it from, so that another draw would give other evidences. A file
+    does not keep this: its EOSs are a hypothesis as they stand."""
 
     @classmethod
     def from_sequences(
@@ -73,12 +77,18 @@ class EOSSet:
 
     @cached_property
     def digest(self) -> str:
-        """A hash of all that a prior on masses and tides depends on."""
-        return storage.digest(self.stars["mass"], self.stars["lambda"], self.branch, self.weight)
+        """A hash of all that a posterior under the set depends on."""
+        names = sorted(self.stars)
+        return storage.digest(names, *(self.stars[name] for name in names), self.branch, self.weight, self.drawn)
 
     @property
     def effective_size(self) -> float:
         return effective_size(self.weight)
+
+    @property
+    def lists_candidates(self) -> bool:
+        """A few named EOSs are compared one by one. They are no sample of a prior, so that they are few is no fault."""
+        return "name" in self.labels and len(self) <= _MOST_CANDIDATES
 
     @property
     def has_several_branches(self) -> Array:

@@ -5,8 +5,16 @@ from scipy import constants
 
 from npexp.arrays import Array
 from npexp.eos import units
+from npexp.errors import require
 
 _SOLAR_MASS_SECONDS = 1e3 * units.SOLAR_MASS_KM / constants.c
+EJECTA_FITS = ("kruger_foucart", "coughlin")
+# The simulations that Dietrich and Ujevic collected (arXiv:1612.03665), which both fits for two stars rest on.
+_BNS_MASS, _BNS_TOTAL_MASS, _BNS_COMPACTNESS = (0.94, 1.94), (2.4, 3.4), (0.1, 0.23)
+# Of the hole's mass over the star's, the hole's aligned spin, and the star's compactness.
+_NSBH_REMNANT = ((1.0, 7.0), (-0.5, 0.97), (0.13, 0.182))
+_NSBH_EJECTA = ((3.0, 7.0), (0.0, 0.9), (0.138, 0.18))
+_UNIVERSAL_LAMBDA = (1.0, 1e4)
 
 
 def compactness(mass: Array, radius: Array) -> Array:
@@ -24,25 +32,54 @@ def spin_per_frequency(mass: Array | float, moment_of_inertia: Array) -> Array:
     return 2 * np.pi * inertia_km3 / (units.SOLAR_MASS_KM**3 * mass**2) * _SOLAR_MASS_SECONDS
 
 
-def bns_ejecta(mass_1: Array, mass_2: Array, radius_1: Array, radius_2: Array) -> tuple[Array, Array]:
-    """The dynamical ejecta's mass and speed (in c), from the fit of Coughlin et al. 2018 (arXiv:1805.09371)."""
-    ln10_mass, speed = np.full(len(mass_1), -2.16099), np.full(len(mass_1), 0.720385)
+def bns_ejecta(
+    mass_1: Array, mass_2: Array, radius_1: Array, radius_2: Array, fit: str = "kruger_foucart"
+) -> tuple[Array, Array]:
+    """The dynamical ejecta's mass and speed (in c), or NaN outside the simulations behind the fits.
+
+    The mass is that of Krüger and Foucart 2020 (arXiv:2002.07728), or of Coughlin et al. 2018 (arXiv:1805.09371), which
+    grows exponentially with the mass ratio. The speed is always the latter's, and NaN where nothing is ejected.
+    """
+    check_ejecta_fit(fit)
+    linear, ln10_mass, speed = (np.full(len(mass_1), constant) for constant in (0.0, -2.16099, 0.720385))
+    known = _within(mass_1 + mass_2, _BNS_TOTAL_MASS)
     for own, other, radius in ((mass_1, mass_2, radius_1), (mass_2, mass_1, radius_2)):
         c = compactness(own, radius)
+        known &= _within(own, _BNS_MASS) & _within(c, _BNS_COMPACTNESS)
+        linear += 1e-3 * own * (-9.3335 / c + 114.17 * (other / own) ** 1.5465 - 337.56 * c)
         ln10_mass += own * (-0.0811876 * (1 - 2 * c) / c + 0.228762 * (other / own) ** -2.50884)
         speed -= 0.329242 * own / other * (1 - 1.63255 * c)
-    return 10**ln10_mass, speed
+    mass = 10 ** np.where(known, ln10_mass, np.nan) if fit == "coughlin" else np.maximum(linear, 0)
+    return np.where(known, mass, np.nan), np.where(known & (mass > 0), speed, np.nan)
+
+
+def check_ejecta_fit(fit: str) -> None:
+    require(fit in EJECTA_FITS, f"Unknown ejecta_fit {fit}; choose {' or '.join(EJECTA_FITS)}.")
 
 
 def nsbh_outflow(hole_mass: Array, aligned_spin: Array, mass: Array, radius: Array) -> tuple[Array, Array, Array]:
     """The baryon mass left outside the black hole (Foucart et al. 2018, arXiv:1807.00011), its unbound part (Krüger and
-    Foucart 2020, arXiv:2002.07728), and that part's speed in c (Kawaguchi et al. 2016, arXiv:1601.07711)."""
+    Foucart 2020, arXiv:2002.07728), and that part's speed in c (Kawaguchi et al. 2016, arXiv:1601.07711).
+
+    A star that plunges whole leaves nothing, whatever the binary. Otherwise each is NaN outside its fit's simulations.
+    """
     c, ratio, orbit = compactness(mass, radius), hole_mass / mass, innermost_stable_orbit(aligned_spin)
     eta, baryon_mass = ratio / (1 + ratio) ** 2, mass * (1 + 0.6 * c / (1 - 0.5 * c))
     outside = np.maximum(0.406422 * (1 - 2 * c) / np.cbrt(eta) - 0.138858 * orbit * c / eta + 0.255125, 0) ** 1.761251
     unbound = 0.00711595 * ratio**0.863604 * (1 - 2 * c) / c - 0.00143637 * ratio**1.683995 * orbit - 0.0276203
+
+    def where_known(values: Array, ranges: tuple[tuple[float, float], ...]) -> Array:
+        known = np.all([_within(*pair) for pair in zip((ratio, aligned_spin, c), ranges, strict=True)], axis=0)
+        return np.where(known | (outside == 0), values, np.nan)
+
     # The two fits are independent, and near the threshold of disruption the part could exceed the whole.
-    return baryon_mass * outside, baryon_mass * np.clip(unbound, 0, outside), 0.015333 * ratio + 0.19067
+    ejecta = where_known(baryon_mass * np.clip(unbound, 0, outside), _NSBH_EJECTA)
+    speed = np.where(ejecta > 0, 0.015333 * ratio + 0.19067, np.nan)
+    return where_known(baryon_mass * outside, _NSBH_REMNANT), ejecta, speed
+
+
+def _within(values: Array, limits: tuple[float, float]) -> Array:
+    return (limits[0] <= values) & (values <= limits[1])
 
 
 def innermost_stable_orbit(spin: Array) -> Array:
@@ -53,5 +90,6 @@ def innermost_stable_orbit(spin: Array) -> Array:
 
 
 def universal_radius(mass: Array, tidal_deformability: Array) -> Array:
-    """From the relation of Yagi and Yunes (arXiv:1608.02582), good to 6.5%."""
-    return units.SOLAR_MASS_KM * mass / np.polyval([0.000705, -0.0355, 0.360], np.log(tidal_deformability))
+    """From the relation of Yagi and Yunes (arXiv:1608.02582), good to 6.5%. NaN for Λ outside 1 to 10,000."""
+    tide = np.where(_within(tidal_deformability, _UNIVERSAL_LAMBDA), tidal_deformability, np.nan)
+    return units.SOLAR_MASS_KM * mass / np.polyval([0.000705, -0.0355, 0.360], np.log(tide))

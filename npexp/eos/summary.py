@@ -30,9 +30,7 @@ def properties(eos_set: EOSSet) -> Columns:
     for name, (mass, frequency) in PULSARS.items() if "moment_of_inertia" in eos_set.stars else ():
         values[f"spin_{name}"] = frequency * spin_per_frequency(mass, star("moment_of_inertia", mass))
     for multiple in (1, 2, 6) if eos_set.matter else ():
-        values[f"pressure_{multiple}_rho_nuc"] = eos_set.pressure_at(
-            multiple * units.NUCLEAR_DENSITY / units.BARYON_MASS
-        )
+        values[f"pressure_{multiple}_rho_nuc"] = eos_set.pressure_at(multiple * units.NUCLEAR_NUMBER_DENSITY)
     return values
 
 

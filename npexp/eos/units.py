@@ -14,4 +14,7 @@ SOLAR_MASS_G = 1e6 * SOLAR_MASS_KM * constants.c**2 / constants.G
 BARYON_MASS = 1.66e-24 * 1e39 * G_PER_CM3
 """In MeV: the conventional 1.66e-24 g, which turns a number density into a rest-mass density."""
 SATURATION_DENSITY = 0.16
+"""The metamodel's."""
 NUCLEAR_DENSITY = 2.8e14 * G_PER_CM3
+NUCLEAR_NUMBER_DENSITY = NUCLEAR_DENSITY / BARYON_MASS
+"""0.169 fm⁻³: ρ_nuc, the unit of density in every summary and figure."""

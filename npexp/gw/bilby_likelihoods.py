@@ -50,11 +50,27 @@ def _generator_settings(event: Event) -> dict[str, Any]:
     }
 
 
+class _GridGenerator(bilby.gw.WaveformGenerator):
+    """bilby's own call of LAL on the whole grid, times any factor for matter."""
+
+    def __init__(self, event: Event) -> None:
+        super().__init__(**_generator_settings(event))
+        self.waveform, self.segment = Waveform.of(event), event.segment
+
+    def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
+        binary, factor = self.waveform.split(one_row(parameters), self.segment.frequencies)
+        self.waveform_arguments["waveform_approximant"] = str(self.waveform.lal_models(binary)[0])
+        plain = super().frequency_domain_strain(row(binary, 0))
+        if plain is None:
+            return None
+        on_grid = np.ones(len(self.frequency_array), complex)
+        on_grid[self.segment.bins] = factor[0]
+        return {name: values * on_grid for name, values in plain.items()}
+
+
 def exact_likelihood(event: Event) -> Any:
-    """bilby's plain likelihood and waveform, which share no code with the fast ones."""
-    return bilby.gw.GravitationalWaveTransient(
-        interferometers(event), bilby.gw.WaveformGenerator(**_generator_settings(event))
-    )
+    """bilby's plain likelihood and waveform. They share with the fast ones only the factor for a disrupted star."""
+    return bilby.gw.GravitationalWaveTransient(interferometers(event), _GridGenerator(event))
 
 
 def exact_ln_likelihood(event: Event, samples: Columns) -> Array:

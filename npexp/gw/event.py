@@ -13,6 +13,8 @@ from npexp.gw.segment import Segment, frequency_before_merger, time_to_merger
 
 FILE_KIND = "event"
 DETECTORS = ("H1", "L1", "V1", "K1")
+XP_MATTER = "XP_matter"
+"""IMRPhenomXP times a factor for matter: one family for stars and holes."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Event:
     """The limits of the distance prior, in Mpc."""
     reference_frequency: float
     """Where the spins are given, in Hz."""
-    waveform: str = "IMRPhenomXP_NRTidalv3"
+    waveform: str = XP_MATTER
     calibration: Array = field(default_factory=lambda: np.zeros(0))
     """[detector, mean or width, amplitude or phase, node], zero without an envelope; see `calibration`."""
     notes: tuple[str, ...] = ()

@@ -8,9 +8,10 @@ import lal
 import lalsimulation
 import numpy as np
 
-from npexp.arrays import Array, Columns, one_row
+from npexp.arrays import Array, Columns, one_row, select
 from npexp.errors import InputError
-from npexp.gw.event import Event
+from npexp.gw.disruption import disruption_factor
+from npexp.gw.event import XP_MATTER, Event
 
 PARAMETERS = (
     "mass_1", "mass_2", "lambda_1", "lambda_2", "luminosity_distance", "phase",
@@ -50,13 +51,38 @@ class Waveform:
                 parameters[f"a_{body}"], parameters[f"tilt_{body}"] = np.abs(aligned), np.pi * (aligned < 0)
         return parameters
 
+    def lal_models(self, parameters: Columns) -> Array:
+        """For each binary, the model of LAL's that is called.
+
+        Under XP_matter the tides tell what the bodies are. LAL's model for a heavier star already holds its factor.
+        """
+        if self.approximant != XP_MATTER:
+            return np.full(len(parameters["mass_1"]), self.approximant)
+        return np.where(parameters["lambda_1"] > 0, "IMRPhenomXP_NRTidalv3", "IMRPhenomXP")
+
+    def split(self, parameters: Columns, frequencies: Array) -> tuple[Columns, Array]:
+        """What LAL's model is given, and the factor [binary, frequency] for the matter that it leaves out."""
+        factor = np.ones((len(parameters["mass_1"]), 1))
+        disrupted = (parameters["lambda_1"] == 0) & (parameters["lambda_2"] > 0) & (self.approximant == XP_MATTER)
+        if not disrupted.any():
+            return parameters, factor
+        binaries = select({name: parameters[name] for name in PARAMETERS}, disrupted)
+        own = disruption_factor(binaries, self._padded(frequencies), self.reference_frequency)
+        factor = factor * np.ones(len(frequencies), complex)
+        factor[disrupted] = own[:, 1 : len(frequencies) + 1]
+        return parameters | {"lambda_2": np.where(disrupted, 0.0, parameters["lambda_2"])}, factor
+
+    def _padded(self, frequencies: Array) -> Array:
+        return np.unique(np.r_[_LOWEST_FREQUENCY, frequencies, self.top_frequency])
+
     def polarisations(self, parameters: Columns, frequencies: Array) -> Array:
         """[binary, plus or cross, frequency] for detector-frame masses. NaN where LAL has no waveform."""
-        parameters, kept = self.restricted(parameters), slice(1, len(frequencies) + 1)
-        padded = np.unique(np.r_[_LOWEST_FREQUENCY, frequencies, self.top_frequency])
+        parameters, factor = self.split(self.restricted(parameters), frequencies)
+        padded, kept = self._padded(frequencies), slice(1, len(frequencies) + 1)
         sequence = lal.CreateREAL8Vector(len(padded))
         sequence.data = padded
-        approximant = lalsimulation.GetApproximantFromString(self.approximant)
+        models = self.lal_models(parameters).tolist()
+        approximants = {name: lalsimulation.GetApproximantFromString(name) for name in set(models)}
         rows = np.column_stack([parameters[name] for name in PARAMETERS])
         result = np.full((len(rows), 2, len(frequencies)), np.nan, complex)
         for i in np.flatnonzero(self.starts_before_merger(parameters, _LOWEST_FREQUENCY)):
@@ -69,9 +95,10 @@ class Waveform:
                 inclination, *spins = self._lal_spins(angles_and_spins, masses, phase)
                 plus, cross = lalsimulation.SimInspiralChooseFDWaveformSequence(
                     phase, *masses, *spins, self.reference_frequency, distance * 1e6 * lal.PC_SI, inclination,
-                    options, approximant, sequence,
+                    options, approximants[models[i]], sequence,
                 )  # fmt: skip
                 result[i, 0], result[i, 1] = plus.data.data[kept], cross.data.data[kept]
+        result *= factor[:, None]
         return result
 
     def _lal_spins(self, angles_and_spins: list[float], masses: tuple[float, float], phase: float) -> list[float]:
@@ -86,13 +113,13 @@ class Waveform:
     def starts_before_merger(self, parameters: Columns, frequency: float) -> Array:
         """LAL's NRTidalv3 crashes the process if its first frequency is above 0.9 of the merger's."""
         mass_1, mass_2 = parameters["mass_1"], parameters["mass_2"]
-        if "NRTidalv3" not in self.approximant:
-            return np.ones(len(mass_1), bool)
+        safe = np.char.find(self.lal_models(parameters), "NRTidalv3") < 0
         spins = (parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"]) for body in (1, 2))
         rows = np.column_stack(
             [mass_1 + mass_2, parameters["lambda_1"], parameters["lambda_2"], mass_1 / mass_2, *spins]
         )
-        return np.array([_merger_frequency(*binary) for binary in rows.tolist()]) * 0.8 > frequency
+        safe[~safe] = np.array([_merger_frequency(*binary) for binary in rows[~safe].tolist()]) * 0.8 > frequency
+        return safe
 
 
 def _merger_frequency(*binary: float) -> float:
@@ -105,6 +132,8 @@ def _merger_frequency(*binary: float) -> float:
 @cache
 def _tried(approximant: str) -> Waveform:
     """What a model can do, found by calling it."""
+    if approximant == XP_MATTER:
+        return Waveform(approximant, 30.0, 2048.0)
     binary = one_row(dict(zip(PARAMETERS, _TRIAL_BINARY, strict=True)))
     verbosity = lal.GetDebugLevel()
     lal.ClobberDebugLevel(0)

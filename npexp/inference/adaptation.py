@@ -30,7 +30,7 @@ _FITTED_POINTS = 5000
 _HETERODYNE_DRAWS = 64
 _HETERODYNE_POWER = 0.6  # flatter than the posterior, so that the nodes also suit its tails
 _MOST_TRIES_PER_POINT, _TRIAL_DRAWS = 200, 4000
-_SLIVER_DRAWS, _NEARNESS = 300_000, 6
+SLIVER_DRAWS, _NEARNESS = 300_000, 6
 _FIRST_DRAWS = 64
 _ROUNDS_PER_FOCUS, _TEMPERED_ERROR = 4, 0.25
 _PROBES, _FALSE_GAIN, _MISLED_SHARE = 64, 1.5, 0.15
@@ -87,7 +87,7 @@ def broad_proposal(space: Space) -> Proposal:
     allowed = np.isfinite(space.masses(space.from_unit(rng.random((_TRIAL_DRAWS, space.dimensions))))["ln_prior"])
     if allowed.mean() >= 1 / _MOST_TRIES_PER_POINT:
         return Proposal.base(space)
-    unit, ln_jacobian = rng.random((_SLIVER_DRAWS, space.dimensions)), 0.0
+    unit, ln_jacobian = rng.random((SLIVER_DRAWS, space.dimensions)), 0.0
     if distance := space.columns.get("luminosity_distance"):
         ln_jacobian = (_NEARNESS - 1) * np.log(unit[:, distance])
         unit[:, distance] **= _NEARNESS

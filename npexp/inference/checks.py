@@ -32,6 +32,11 @@ class Checks:
         if not condition:
             self.faults.append(fault)
 
+    def merger_time(self, fault: str | None) -> None:
+        if fault:
+            self.faults.append(fault)
+            self.diagnostics["time_fault"] = fault
+
     def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
         count = int(np.clip(_EXACT_SECONDS / event.segment.duration, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS))

@@ -10,12 +10,13 @@ from npexp import storage
 from npexp.arrays import Array, Columns, with_prefix
 from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.fits import EJECTA_FITS
 from npexp.eos.summary import intervals, properties, summarise
-from npexp.inference.components import component_properties
+from npexp.inference.components import component_properties, known_intervals, shares_outside_fits
 from npexp.inference.density import KernelDensity
 from npexp.inference.mass_integral import MassIntegral
 from npexp.priors.direct import DirectPrior
-from npexp.weights import credible_interval, effective_size, resample
+from npexp.weights import effective_size, resample
 
 FILE_KIND = "event likelihood"
 SMALLEST_EFFECTIVE_SIZE = 50
@@ -112,6 +113,7 @@ class EOSPosterior:
         found: dict[str, Any] = {**summarise(self.eos_set), **self.evidence()}
         found["prior_effective_size"] = self.prior.effective_size
         found["parameters"] |= self._binary_intervals(np.ones(len(self.prior), bool))
+        found["outside_fit_range"] = shares_outside_fits(self.binaries)
         found |= self._sources() | self._branches(smallest_size) | self._compositions(smallest_size)
         if found["effective_size"] >= smallest_size:
             return {"status": "ok", "reason": None, **found}
@@ -123,11 +125,9 @@ class EOSPosterior:
 
     def _binary_intervals(self, members: Array) -> dict[str, dict[str, float]]:
         rows = members[self.binaries["eos_index"]] if self.binaries else np.zeros(0, bool)
-        return {
-            name: credible_interval(values[rows])
-            for name, values in self.binaries.items()
-            if name != "eos_index" and rows.any()
-        }
+        return known_intervals(
+            {name: values[rows] for name, values in self.binaries.items() if name != "eos_index" and rows.any()}
+        )
 
     def _sources(self) -> dict[str, Any]:
         """With equal prior odds."""
@@ -136,7 +136,7 @@ class EOSPosterior:
             name: self.evidence(likelihood=values) | {"probability": float(self.prior.weight @ values / total)}
             for name, values in self.other_sources.items()
         }
-        return {"sources": sources} if sources else {}
+        return {"sources": sources, "odds": dict.fromkeys(sources, 1.0)} if sources else {}
 
     def _branches(self, smallest_size: float) -> dict[str, Any]:
         """The Bayes factor of several stable branches over one, if both are resolved."""
@@ -178,6 +178,7 @@ def constrain(
     hypothesis: DirectPrior | None = None,
     seed: int = 0,
     detection: Array | float = 1.0,
+    ejecta_fit: str = EJECTA_FITS[0],
 ) -> EOSPosterior:
     """From an event's posterior samples. The mass prior is flat and the same for every EOS and source, or else that
     of `hypothesis`. Evidences share an unknown factor, so they compare only for the same samples.
@@ -193,5 +194,5 @@ def constrain(
         return posterior
     rng = np.random.default_rng([seed, *b"constrain"])
     eos = resample(posterior.weight, _BINARY_DRAWS, rng)
-    binaries = component_properties(eos_set, eos, *integral.draw_binaries(eos, source, rng), source)
+    binaries = component_properties(eos_set, eos, *integral.draw_binaries(eos, source, rng), source, None, ejecta_fit)
     return replace(posterior, binaries=binaries | {"eos_index": eos})

@@ -17,7 +17,6 @@ from npexp.inference.constrain import EventLikelihood
 from npexp.inference.exploration import Exploration, explore
 from npexp.inference.fast import run_fast
 from npexp.inference.problem import Problem
-from npexp.inference.result import Result
 from npexp.inference.settings import FastSettings
 from npexp.inference.tidal_profiles import TidalProfiles
 from npexp.priors.direct import DirectPrior
@@ -60,7 +59,7 @@ def eos_likelihoods(
     with threadpool_limits(1):
         profiles = TidalProfiles(problem, direct, select(result.samples, slice(_SAMPLES)), rng, workers)
         while True:
-            split = _split(direct, profiles, rng)
+            split = _split(direct, profiles, problem.ejecta_fit, rng)
             miss = profiles.miss(split.binaries)
             typical = float(np.abs(miss).mean())
             if typical <= _TOLERANCE or not profiles.refine():
@@ -74,21 +73,17 @@ def eos_likelihoods(
         ln_share = np.log(split.mean)
     own_error = split.relative_scatter * np.sqrt(1 / len(profiles) + 1 / (result.effective_sample_size or 1))
     ln_likelihood = result.ln_bayes_factor + ln_share
-    error = np.hypot(own_error, np.hypot(result.ln_bayes_factor_error, miss.mean()))
+    shared_variance = result.ln_bayes_factor_error**2 - result.diagnostics.get("eos_draw_error", 0.0) ** 2
+    error = np.sqrt(own_error**2 + shared_variance + miss.mean() ** 2)
     unresolved = ~((own_error <= _RESOLVED_ERROR) & (ln_share >= -_RESOLVED_DEPTH)) & (direct.eos_set.weight > 0)
     error[unresolved & ~(ln_share >= -_RESOLVED_DEPTH)] = np.nan
     for eos in np.flatnonzero(unresolved) if len(direct.eos_set) <= _FEW_EOSS else ():
-        alone = _run_alone(problem, direct, eos, seed, exploration, workers)
+        prior = DirectPrior(direct.source, direct.masses.population, direct.eos_set.subset(np.array([eos])))
+        alone = run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers)
         if alone.status != "unconverged":
-            ln_likelihood[eos], error[eos] = alone.ln_bayes_factor or -np.inf, alone.ln_bayes_factor_error or 0.0
+            ln_likelihood[eos] = (alone.ln_bayes_factor or -np.inf) + np.log(prior.held[0] / direct.held[eos])
+            error[eos] = alone.ln_bayes_factor_error or 0.0
     return EventLikelihood(ln_likelihood, outcome, error, split.binaries)
-
-
-def _run_alone(
-    problem: Problem, direct: DirectPrior, eos: int, seed: int, exploration: Exploration | None, workers: int
-) -> Result:
-    prior = DirectPrior(direct.source, direct.masses.population, direct.eos_set.subset(np.array([eos])))
-    return run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers)
 
 
 @dataclass(frozen=True)
@@ -100,7 +95,7 @@ class _Split:
     """For each sample, a posterior draw of the EOS, with its stars."""
 
 
-def _split(direct: DirectPrior, profiles: TidalProfiles, rng: np.random.Generator) -> _Split:
+def _split(direct: DirectPrior, profiles: TidalProfiles, ejecta_fit: str, rng: np.random.Generator) -> _Split:
     eos_set, count, samples = direct.eos_set, len(profiles), profiles.samples
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     sums, drawn, choices = np.zeros((2, len(eos_set))), np.zeros(count, int), np.zeros((count, 2))
@@ -120,5 +115,5 @@ def _split(direct: DirectPrior, profiles: TidalProfiles, rng: np.random.Generato
     mean, square = sums / count
     with np.errstate(invalid="ignore", divide="ignore"):
         scatter = np.sqrt(np.maximum(square / mean**2 - 1, 0))
-    binaries = component_properties(eos_set, drawn, masses, choices, direct.source.name, samples)
+    binaries = component_properties(eos_set, drawn, masses, choices, direct.source.name, samples, ejecta_fit)
     return _Split(mean, scatter, binaries | {"eos_index": drawn})

@@ -9,14 +9,22 @@ from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import SEARCH
 from npexp.gw.waveform import Waveform
-from npexp.inference.adaptation import ROUND_SIZE, Adaptation, NoSupportFound, broad_proposal, sampling_space
+from npexp.inference.adaptation import (
+    ROUND_SIZE,
+    SLIVER_DRAWS,
+    Adaptation,
+    NoSupportFound,
+    broad_proposal,
+    sampling_space,
+)
 from npexp.inference.checks import Checks, is_sampled
 from npexp.inference.exploration import Exploration, explore
-from npexp.inference.matter import with_matter
+from npexp.inference.findings import with_findings
 from npexp.inference.measurement import Measurement, largest_interval_error, measure
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
-from npexp.inference.settings import FastSettings
+from npexp.inference.settings import ROUGH, FastSettings
+from npexp.inference.space import Box
 from npexp.weights import effective_size
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
@@ -41,17 +49,24 @@ def run_fast(
     """Pass the same `exploration` to every hypothesis of one event and source, to pay for it once."""
     settings = settings or FastSettings()
     settings.check()
-    event, common = problem.event, problem.common
-    check_waveform(event)
-    if problem.box is None:
-        return Result.no_support(event.chirp_mass)
-    space = sampling_space(event, problem.prior, common, problem.box)
-    direct = sampling_space(event, problem.direct, common, problem.box) if problem.direct else None
+    check_waveform(problem.event)
     rng = np.random.default_rng([seed, *b"fast"])
+    result = Result.no_support(problem.event.chirp_mass)
+    if problem.box:
+        exploration = exploration or explore(problem.event, problem.prior.source, problem.common, seed, workers)
+        result = _sampled(problem, problem.box, exploration, settings, rng, workers)
+    with threadpool_limits(1):
+        return with_findings(result, problem, rng)
+
+
+def _sampled(
+    problem: Problem, box: Box, exploration: Exploration, settings: FastSettings, rng: np.random.Generator, workers: int
+) -> Result:
+    event, common, checks = problem.event, problem.common, Checks()
+    checks.merger_time(exploration.fault)
+    space = sampling_space(event, problem.prior, common, box)
+    direct = sampling_space(event, problem.direct, common, box) if problem.direct else None
     try:
-        exploration = exploration or explore(event, problem.prior.source, common, seed, workers)
-        if exploration.fault:
-            return Result("unconverged", exploration.fault)
         with threadpool_limits(1):
             fitted, well_explored = exploration.start_for(space, rng)
             start = fitted or broad_proposal(space)
@@ -61,12 +76,14 @@ def run_fast(
                     run.sample(2 * ROUND_SIZE, broad_proposal(space) if fitted else start)
                 run.settle(_SETTLED_SIZE)
                 run.sharpen(_SETTLED_SIZE)
-                result = _judged(run, measure(run, direct, settings), direct is not None, settings)
-                return with_matter(result, problem, rng)
+                # A run that cannot count needs only to tell whether it could matter.
+                settings = ROUGH if checks.faults else settings
+                return _judged(run, measure(run, direct, settings), direct is not None, settings, checks)
     except NoSupportFound:
-        return Result(
-            "unconverged", "The hypothesis reaches the chirp-mass window so barely that no draw landed in it."
-        )
+        checks.expect(False, "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
+        # As if that sliver fitted as well as the window's average binary.
+        rough = {"untrusted_ln_bayes_factor": exploration.ln_evidence - np.log(SLIVER_DRAWS)}
+        return Result("unconverged", " ".join(checks.faults), diagnostics=checks.diagnostics | rough)
 
 
 def run_fast_or_direct(
@@ -80,8 +97,8 @@ def run_fast_or_direct(
     return replace(result, diagnostics=result.diagnostics | {"flow_replaced": True})
 
 
-def _judged(run: Adaptation, found: Measurement, has_flow: bool, settings: FastSettings) -> Result:
-    checks, columns, weight, error = Checks(), found.columns, found.weight, found.error
+def _judged(run: Adaptation, found: Measurement, has_flow: bool, settings: FastSettings, checks: Checks) -> Result:
+    columns, weight, error = found.columns, found.weight, found.error
     samples_found = effective_size(weight)
     checks.expect(
         found.converged,

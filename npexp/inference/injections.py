@@ -27,7 +27,9 @@ from npexp.priors.prior import InformedPrior
 TRIGGER_TIME = 1400000000.0
 # Noise lifts a signal this far below the threshold over it less than once in a thousand times.
 _HOPELESS_BELOW = 4.0
-_BATCH, _MOST_BATCHES = 128, 200
+_BATCH, _MOST_BATCHES = 128, 2000
+_FASTEST_SPIN, _REACH_STEPS = 0.99, 3
+_LOUDEST_CHIRP_MASSES = np.geomspace(20, 320, 5)  # below these, heavier is louder
 
 
 @dataclass(frozen=True)
@@ -72,7 +74,7 @@ class Campaign:
         )
         self.noise_curves = settings.noise_curves or NETWORKS[settings.network]
         check_detectors(tuple(self.noise_curves))
-        heaviest = max(chirp_mass_of(*(high for _, high in origin.prior.bounds)) for origin in origins)
+        heaviest = max(map(_heaviest, origins))
         near, far = settings.luminosity_distance or (1.0, 2.0)
         self.luminosity_distance = (near, far)
         self.silence = self._noise((heaviest, 1.01 * heaviest), tuple(self.noise_curves), None)
@@ -82,6 +84,8 @@ class Campaign:
             CommonPriors.build(origin.prior.source, TRIGGER_TIME, self.luminosity_distance, origin.common_overrides)
             for origin in origins
         ]
+        self._within_reach = np.array([self._share_within_reach(index) for index in range(len(origins))])
+        """For each origin, the share of the volume in which its binaries can be found. None is drawn beyond."""
         require(
             not any("geocent_time" in origin.common_overrides for origin in origins),
             "A campaign sets its own merger times: leave out common_priors.geocent_time.",
@@ -90,10 +94,31 @@ class Campaign:
     def segment_of(self, window: tuple[float, float]) -> Segment:
         return self.segment.around(TRIGGER_TIME, window[0])
 
+    def range_of(self, window: tuple[float, float]) -> tuple[float, float]:
+        """The distances that an event is analysed over. By default they end where no binary of its window is searched,
+        since a light one would be lost in the volume that the heaviest needs."""
+        near, far = self.luminosity_distance
+        return near, far if self.settings.luminosity_distance else min(far, self._reach(window[1]))
+
+    def _reach(self, chirp_mass: float) -> float:
+        faintest = self.settings.snr_threshold - _HOPELESS_BELOW
+        loudest = self._noise((chirp_mass, 1.001 * chirp_mass), tuple(self.noise_curves), None)
+        return distance_range(loudest, faintest, _FASTEST_SPIN)[1] if faintest > 0 else np.inf
+
+    def _share_within_reach(self, origin: int) -> float:
+        heaviest, reach = _heaviest(self.origins[origin]), self.luminosity_distance[1]
+        # The reach depends on the redshift at the reach, so it is closed in on from above.
+        for _ in range(0 if self.settings.luminosity_distance else _REACH_STEPS):
+            redshifted = heaviest * (1 + redshift_at(np.array(reach)))
+            masses = np.unique(np.minimum(redshifted, _LOUDEST_CHIRP_MASSES))
+            reach = min(reach, max(map(self._reach, masses)))
+        law = self._common[origin].priors["luminosity_distance"]
+        return 1.0 if law.is_fixed or reach >= self.luminosity_distance[1] else float(law.cdf(reach))
+
     def injection(self, number: int) -> Injection:
         """The first draw that a search finds. It does not depend on the campaign's size."""
         rng, settings = np.random.default_rng([self.seed, number, *b"injection"]), self.settings
-        odds = np.array([origin.odds for origin in self.origins])
+        odds = np.array([origin.odds for origin in self.origins]) * self._within_reach
         for _ in range(_MOST_BATCHES):
             draws = [self._draw(index, rng) for index in range(len(odds))]
             rough_snr = [optimal_snr(self.silence, binaries) for binaries in draws]
@@ -112,7 +137,8 @@ class Campaign:
 
     def event(self, injection: Injection, name: str = "injection") -> Event:
         noise = self._noise(injection.chirp_mass, injection.detectors, injection.noise_seed)
-        return replace(_with_signal(noise, injection.truth), name=name)
+        distances = self.range_of(injection.chirp_mass)
+        return replace(_with_signal(noise, injection.truth), name=name, luminosity_distance=distances)
 
     def _observed(
         self, origin: int, truth: dict[str, float], detectors: tuple[str, ...], rng: np.random.Generator
@@ -131,7 +157,8 @@ class Campaign:
     def _draw(self, origin: int, rng: np.random.Generator) -> Columns:
         draws = self.origins[origin].prior.sample(_BATCH, rng)
         for name, law in self._common[origin].priors.items():
-            draws[name] = np.broadcast_to(law.rescale(rng.random(_BATCH)), _BATCH)
+            share = self._within_reach[origin] if name == "luminosity_distance" else 1.0
+            draws[name] = np.broadcast_to(law.rescale(share * rng.random(_BATCH)), _BATCH)
         redshift, q = redshift_at(draws["luminosity_distance"]), draws["mass_2_source"] / draws["mass_1_source"]
         mass_1 = draws["mass_1_source"] * (1 + redshift)
         masses = {
@@ -155,6 +182,11 @@ class Campaign:
         strain = np.array([gaussian_noise(own, segment, seed, name) for own, name in zip(psd, detectors, strict=True)])
         limits = (window, self.luminosity_distance, segment.minimum_frequency)
         return Event("noise", TRIGGER_TIME, segment, detectors, strain, psd, *limits, self.waveform)
+
+
+def _heaviest(origin: Origin) -> float:
+    """Its largest chirp mass."""
+    return float(chirp_mass_of(*(high for _, high in origin.prior.bounds)))
 
 
 def _with_signal(noise: Event, truth: dict[str, float]) -> Event:

@@ -6,38 +6,41 @@ import numpy as np
 from scipy.special import ndtri
 
 from npexp.arrays import Array, Columns
-from npexp.inference.components import component_properties
+from npexp.inference.components import component_properties, known_intervals, shares_outside_fits
+from npexp.inference.draw_error import with_draw_error
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.binary import lambda_tilde
 from npexp.priors.direct import DirectPrior
 from npexp.priors.prior import inside_unit_interval
-from npexp.weights import credible_interval
 
 _CANDIDATES = 12
 _BRANCH_CHOICES = (np.arange(4) + 0.5) / 4
 
 
 def with_matter(result: Result, problem: Problem, rng: np.random.Generator) -> Result:
-    """Adds radii, ejecta and what is left outside a black hole, if the hypothesis has an EOS set."""
+    """Under an EOS set: adds radii, ejecta, what is left outside a black hole, and the error of the set's draw."""
     direct, samples = problem.direct or problem.prior, result.samples
-    if result.status == "ok" and not direct.source.stars:
-        return replace(result, matter_outside_probability=0.0)
-    if result.status != "ok" or not isinstance(direct, DirectPrior):
+    if not direct.source.stars:
+        result = replace(result, matter_outside_probability=0.0)
+    if not isinstance(direct, DirectPrior):
         return result
+    if not direct.source.stars:
+        return with_draw_error(result, direct)
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     eos = samples["eos_index"].astype(int) if "eos_index" in samples else _nearest_eos(direct, samples, rng)
     choices = np.column_stack([_nearest_branch(direct, eos, samples, body) for body in (1, 2)])
-    found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples)
+    found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples, problem.ejecta_fit)
     added = {name: values for name, values in found.items() if name not in samples}
-    # Under the joint flow, a rare sample has masses that no EOS allows.
-    intervals = {name: credible_interval(values[np.isfinite(values)]) for name, values in added.items()}
-    return replace(
+    # A star that leaves a remnant of unknown mass is disrupted all the same.
+    result = replace(
         result,
         samples=samples | added | {"eos_index": eos},
-        parameters=result.parameters | intervals,
-        matter_outside_probability=float(np.mean(added["remnant_mass"] > 0)) if "remnant_mass" in added else 1.0,
+        parameters=result.parameters | known_intervals(added),
+        matter_outside_probability=float(np.mean(added["remnant_mass"] != 0)) if "remnant_mass" in added else 1.0,
+        outside_fit_range=shares_outside_fits(added),
     )
+    return with_draw_error(result, direct)
 
 
 def _nearest_eos(direct: DirectPrior, samples: Columns, rng: np.random.Generator) -> Array:

@@ -20,10 +20,10 @@ from npexp.gw.calibration import Calibration
 from npexp.gw.waveform import Waveform
 from npexp.inference.call_log import CallLog
 from npexp.inference.checks import Checks
-from npexp.inference.matter import with_matter
+from npexp.inference.exploration import time_fault
+from npexp.inference.findings import with_findings
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
-from npexp.inference.search import stray_signal
 from npexp.inference.space import Space
 from npexp.weights import ln_mean_and_error, resample
 
@@ -125,12 +125,12 @@ def run_bilby(
     """With a `checkpoint_dir` of its own, a run that was stopped goes on from where it was."""
     settings = settings or BilbySettings()
     settings.check()
+    rng = np.random.default_rng([seed, *b"bilby"])
     if problem.box is None:
-        return Result.no_support(problem.event.chirp_mass)
+        return with_findings(Result.no_support(problem.event.chirp_mass), problem, rng)
     summed = ["phase"] if problem.common.is_isotropic("phase") and Waveform.of(problem.event).simple_phase else []
     common = problem.common.with_gaussians(Calibration(problem.event).priors)
     space = Space(problem.prior, common, problem.box, summed)
-    rng = np.random.default_rng([seed, *b"bilby"])
     # bilby's evidence is for the prior renormalised inside its constraints; this share undoes that.
     trials = space.from_unit(qmc.Sobol(space.dimensions, rng=rng).random(_SUPPORT_POINTS))
     ln_support, support_error = ln_mean_and_error(np.isfinite(space.masses(trials)["ln_prior"]))
@@ -151,10 +151,8 @@ def run_bilby(
             f"The effective sample size is only {posterior.effective_size:.0f}: raise the sampler's size.",
         )
         ln_evidence = float(run.log_evidence) + ln_support
-        stray = stray_signal(
-            problem.event, common.limits("geocent_time"), posterior.samples["geocent_time"], ln_evidence
-        )
-        checks.expect(not stray, str(stray))
+        times = posterior.samples["geocent_time"]
+        checks.merger_time(time_fault(problem.event, problem.prior.source, problem.common, times, ln_evidence))
         errors = [float(run.log_evidence_err), support_error]
         checks.diagnostics["sampling_error"] = errors[0]
         errors.append(checks.against_exact_likelihood(problem.event, posterior.samples))
@@ -167,7 +165,7 @@ def run_bilby(
             ln_evidence += correction
             errors.append(error * np.sqrt(1 + _PAIRS / posterior.effective_size))
     result = Result.judged(checks.faults, ln_evidence, float(np.linalg.norm(errors)), posterior, checks.diagnostics)
-    return with_matter(result, problem, rng)
+    return with_findings(result, problem, rng)
 
 
 def _run_sampler(likelihood: UnitLikelihood, settings: BilbySettings, rng: np.random.Generator, workers: int) -> Any:

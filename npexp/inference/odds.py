@@ -1,11 +1,14 @@
 """From evidences and prior odds to the probabilities of hypotheses, and of what merged."""
 
 import math
+from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from statistics import fmean
 from typing import Any
 
 from npexp.errors import require
+from npexp.inference.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, railing
 from npexp.priors.sources import NEUTRON_STARS
 
 # `nsbh` as a class holds both orders of mass.
@@ -15,75 +18,153 @@ CLASSES = {
     "bbh": ("bbh",),
     "neutron_star": ("bns", "nsbh", "light_bh"),
 }
-_NEGLIGIBLE = 10.0
+GROUPS = ("population", "eos_set")
+# An unconverged evidence is taken to be good to a factor of two and three of its errors, or of one if it has none.
+_ROUGH_FACTOR, _ROUGH_ERRORS = 2.0, 3.0
+_TOO_LIGHT_TO_MATTER = 0.02
 
 
-def check_odds(odds: Mapping[str, float], other_names: Collection[str] | None = None) -> None:
-    """`other_names` are those of the populations and EOS sets that exist."""
+def flat_odds(odds: Mapping[str, Any]) -> dict[str, float]:
+    """Those under `population` or `eos_set` are named `population.<name>` or `eos_set.<name>`."""
+    flat: dict[str, Any] = {}
     for name, value in odds.items():
-        require(0 <= value < math.inf, f"odds.{name} is {value}, but odds must be finite and not negative.")
+        nested = name in GROUPS and isinstance(value, Mapping)
+        flat |= {f"{name}.{option}": own for option, own in value.items()} if nested else {name: value}
+    return flat
+
+
+def check_odds(odds: Mapping[str, Any], options: Mapping[str, Collection[str]] | None = None) -> None:
+    """`options` are the names of the populations and EOS sets that exist, by group."""
+    flat = flat_odds(odds)
+    known = [*NEUTRON_STARS, *sorted({name for names in (options or {}).values() for name in names})]
+    in_groups = [f"{group}.{name}" for group, names in (options or {}).items() for name in names]
+    for name, value in flat.items():
         require(
-            other_names is None or name in {*NEUTRON_STARS, *other_names},
-            f"odds.{name} names no source, population or EOS set; choose from "
-            f"{', '.join([*NEUTRON_STARS, *sorted(other_names or ())])}.",
+            isinstance(value, int | float) and 0 <= value < math.inf,
+            f"odds.{name} is {value}, but odds must be finite and not negative.",
         )
-    require(any(odds.get(name, 1) for name in NEUTRON_STARS), "The odds of every source are zero.")
+        require(
+            options is None or name in (*known, *in_groups),
+            f"odds.{name} names no source, population or EOS set; choose from {', '.join(known)}.",
+        )
+    require(any(flat.get(name, 1) for name in NEUTRON_STARS), "The odds of every source are zero.")
+
+
+def ambiguous_odds(odds: Mapping[str, Any], compared: Mapping[str, Collection[str]]) -> str | None:
+    """If a bare name would favour one of the `compared` populations and also one of the EOS sets."""
+    for name in set(flat_odds(odds)) - set(NEUTRON_STARS):
+        if all(name in compared[group] and len(set(compared[group])) > 1 for group in GROUPS):
+            return (
+                f"odds.{name} names a population and an EOS set: use +odds.population.{name} or +odds.eos_set.{name}."
+            )
+    return None
 
 
 @dataclass(frozen=True)
 class Classification:
-    """Among the hypotheses that were run. Empty, with a `reason`, if one of them has no usable evidence."""
+    """Among the hypotheses that were run. Where that would mean nothing, there is a `reason` and no probability."""
 
     hypotheses: list[float]
+    """Also where the reason is only that one source was run."""
     sources: dict[str, float]
     classes: dict[str, tuple[float, float]]
     """Probabilities and their errors, for those of `CLASSES` that were run."""
     reason: str | None = None
+    prior: dict[str, float] = field(default_factory=dict)
+    """Of each source that was run, before the data."""
 
 
-def classify(runs: Sequence[Mapping[str, Any]], odds: Mapping[str, float] | None = None) -> Classification:
-    """Each run is a result's summary with its `source`, and perhaps `population` and `eos_set`.
+def classify(
+    runs: Sequence[Run], odds: Mapping[str, Any] | None = None, limits_are_natures: bool = False
+) -> Classification:
+    """Each run is a result's summary with its `source`, and perhaps `population`, `eos_set` and `survey`.
 
-    A source has its own odds however many hypotheses stand for it. These share them in proportion to the odds of their
-    populations and EOS sets. A hypothesis without support has zero evidence; so has an unconverged one whose rough
-    evidence is 10 or more below the best in ln B.
+    A hypothesis without support has zero evidence. An unconverged one counts by its rough evidence if that can hardly
+    matter, and otherwise leaves no answer. `limits_are_natures` for a simulated event that was drawn within them.
     """
     odds = odds or {}
     check_odds(odds)
-    within = [odds.get(run.get("population", ""), 1) * odds.get(run.get("eos_set", ""), 1) for run in runs]
-    totals = {
-        name: sum(w for w, run in zip(within, runs, strict=True) if run["source"] == name) for name in NEUTRON_STARS
-    }
-    prior = [
-        own and odds.get(run["source"], 1) * own / totals[run["source"]] for run, own in zip(runs, within, strict=True)
+    priors = _priors(runs, flat_odds(odds))
+    present = [name for name in NEUTRON_STARS if any(run["source"] == name for run in runs)]
+    prior = {name: sum(p for p, run in zip(priors, runs, strict=True) if run["source"] == name) for name in present}
+    counted = [run for run, own in zip(runs, priors, strict=True) if own]
+    evidences = [_evidence(run) if own else (-math.inf, 0.0) for run, own in zip(runs, priors, strict=True)]
+    ln_terms = [math.log(own or 1) + ln_evidence for own, (ln_evidence, _) in zip(priors, evidences, strict=True)]
+    best = max((term for term, run in zip(ln_terms, runs, strict=True) if run["status"] == "ok"), default=-math.inf)
+    doubtful = [
+        run
+        for run, term, (_, error) in zip(runs, ln_terms, evidences, strict=True)
+        if run["status"] not in ("ok", "no_support")
+        and term > -math.inf
+        and not term + math.log(_ROUGH_FACTOR) + _ROUGH_ERRORS * error < best + math.log(_TOO_LIGHT_TO_MATTER)
     ]
-    ln_terms = [
-        math.log(share) + run["ln_bayes_factor"] if share and run["status"] == "ok" else -math.inf
-        for run, share in zip(runs, prior, strict=True)
-    ]
-    best = max(ln_terms, default=-math.inf)
-    for run, share in zip(runs, prior, strict=True):
-        rough = run.get("diagnostics", {}).get("untrusted_ln_bayes_factor")
-        negligible = not share or (rough is not None and math.log(share) + rough < best - _NEGLIGIBLE)
-        if run["status"] not in ("ok", "no_support") and not negligible:
-            return Classification([], {}, {}, f"A {run['source']} hypothesis that may matter is {run['status']}.")
-    if best == -math.inf:
-        return Classification([], {}, {}, "No hypothesis with odds above zero has support.")
-    terms = [math.exp(term - best) for term in ln_terms]
+    measured = not doubtful and best > -math.inf
+    terms = [math.exp(term - best) for term in ln_terms if measured]
     chances = [term / sum(terms) for term in terms]
+
+    reason = ambiguous_odds(odds, {group: [run.get(group, "") for run in runs] for group in GROUPS})
+    if not reason and sum(map(bool, prior.values())) < 2:
+        reason = "Only one source was run with odds above zero. To classify, run source=bns,nsbh,bbh."
+        return Classification(chances, {}, {}, reason, prior)
+    reason = reason or (None if limits_are_natures else missed_signal(counted))
+    reason = reason or _unmeasured(counted, doubtful, max(ln_evidence for ln_evidence, _ in evidences))
+    reason = reason or (None if limits_are_natures else railing(runs[chances.index(max(chances))]))
+    if reason:
+        return Classification([], {}, {}, reason, prior)
 
     def of(sources: Collection[str]) -> tuple[float, float]:
         total = sum(chance for chance, run in zip(chances, runs, strict=True) if run["source"] in sources)
         # Runs with the very same evidence, as bbh under several EOS sets, are one measurement.
         shifts: dict[float, float] = {}
-        for chance, run in zip(chances, runs, strict=True):
-            if chance:
-                shift = chance * ((run["source"] in sources) - total) * run["ln_bayes_factor_error"]
-                shifts[run["ln_bayes_factor"]] = shifts.get(run["ln_bayes_factor"], 0.0) + shift
+        for chance, run, (ln_evidence, error) in zip(chances, runs, evidences, strict=True):
+            spread = error if run["status"] == "ok" else math.hypot(error, math.log(_ROUGH_FACTOR))
+            shifts[ln_evidence] = shifts.get(ln_evidence, 0.0) + chance * ((run["source"] in sources) - total) * spread
         return min(total, 1.0), math.hypot(*shifts.values())
 
-    present = [name for name in NEUTRON_STARS if any(run["source"] == name for run in runs)]
     classes = {
-        name: of(members) for name, members in CLASSES.items() if name == "neutron_star" or {*members} & {*present}
+        name: of(members)
+        for name, members in CLASSES.items()
+        if {*members} & {*present} and (name != "neutron_star" or "bbh" in present)
     }
-    return Classification(chances, {name: of([name])[0] for name in present}, classes)
+    return Classification(chances, {name: of([name])[0] for name in present}, classes, None, prior)
+
+
+def _evidence(run: Run) -> tuple[float, float]:
+    """ln B and its error, which are rough unless the run is ok. One that left no number may be of any size."""
+    if run["status"] in ("ok", "no_support"):
+        return (run["ln_bayes_factor"], run["ln_bayes_factor_error"]) if run["status"] == "ok" else (-math.inf, 0.0)
+    rough, error = map(run.get("diagnostics", {}).get, ("untrusted_ln_bayes_factor", "untrusted_error"))
+    return rough if rough is not None and math.isfinite(rough) else math.inf, min(error or 1.0, 3.0)
+
+
+def _unmeasured(runs: Sequence[Run], doubtful: Sequence[Run], largest: float) -> str | None:
+    """`largest` is the best ln B, rough ones included."""
+    if largest == -math.inf:
+        return "No hypothesis with odds above zero has support."
+    if largest < CLEAR_SIGNAL:
+        faults = (run.get("diagnostics", {}).get("time_fault") for run in runs)
+        return next(filter(None, faults), no_signal(largest))
+    for run in doubtful:
+        return f"A {run['source']} hypothesis that may matter is {run['status']}. {run.get('reason') or ''}".strip()
+    return None
+
+
+def _priors(runs: Sequence[Run], odds: Mapping[str, float]) -> list[float]:
+    """A source has its own odds however many hypotheses stand for it. These share them in proportion to the odds of
+    their populations and EOS sets. Each population's odds of the sources that were run, its own or else equal ones,
+    sum to one before `odds` multiply them."""
+
+    def named(group: str, name: str) -> float:
+        return odds.get(f"{group}.{name}", 1 if name in NEUTRON_STARS else odds.get(name, 1))
+
+    within = [math.prod(named(group, run.get(group, "")) for group in GROUPS) for run in runs]
+    totals, shares = defaultdict[str, float](float), defaultdict[str, list[float]](list)
+    for run, own in zip(runs, within, strict=True):
+        totals[run["source"]] += own
+        shares[run["source"]] += [run["population_odds"]] if run.get("population_odds") is not None else []
+    whole = sum(fmean(values) for values in shares.values() if values)
+    priors = []
+    for run, own in zip(runs, within, strict=True):
+        share = 1 / len(totals) if run.get("population_odds") is None else run["population_odds"] / (whole or 1)
+        priors.append(own and odds.get(run["source"], 1) * share * own / totals[run["source"]])
+    return [own / (sum(priors) or 1) for own in priors]

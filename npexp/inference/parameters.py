@@ -25,6 +25,11 @@ def redshift_at(luminosity_distance: Array) -> Array:
     return np.exp(_ln_redshift()(np.log(luminosity_distance)))
 
 
+def comoving_volume(luminosity_distance: tuple[float, float]) -> float:
+    """Between these distances, in Mpc³."""
+    return float(np.diff(Planck15.comoving_volume(redshift_at(np.array(luminosity_distance))).value)[0])
+
+
 def with_derived(samples: Columns) -> Columns:
     """Adds source-frame masses, effective spins and effective tides, as bilby defines them."""
     q, lambda_1, lambda_2 = samples["mass_ratio"], samples["lambda_1"], samples["lambda_2"]

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from npexp.eos.fits import EJECTA_FITS, check_ejecta_fit
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.inference.space import Box, support_box
@@ -20,8 +21,10 @@ class Problem:
     common: CommonPriors
     direct: DirectPrior | None = None
     """If `prior` is a flow, the sum that it approximates. The evidence is corrected to this."""
+    ejecta_fit: str = EJECTA_FITS[0]
 
     def __post_init__(self) -> None:
+        check_ejecta_fit(self.ejecta_fit)
         (start, end), (first, last) = self.common.limits("geocent_time"), self.event.segment.untapered
         require(
             first <= start and end <= last,

@@ -1,5 +1,6 @@
 """What a run returns."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
@@ -53,10 +54,17 @@ class Result:
     diagnostics: dict[str, Any] = field(default_factory=dict)
     matter_outside_probability: float | None = None
     """That any matter stays outside the final black hole. Only under an EOS set."""
+    outside_fit_range: dict[str, float] = field(default_factory=dict)
+    """By quantity, the share of the posterior for which its fit gives no number."""
+    rails: Sequence[dict[str, Any]] = ()
+    """The limits of the prior that the posterior rails against."""
+    population_odds: float | None = None
+    """The source's share of all mergers, if its population has one."""
 
     @classmethod
     def no_support(cls, window: tuple[float, float]) -> "Result":
-        return cls("no_support", f"The hypothesis has no binaries with a detector-frame chirp mass in {list(window)}.")
+        edges = f"[{window[0]:.5g}, {window[1]:.5g}]"
+        return cls("no_support", f"The hypothesis has no binaries with a detector-frame chirp mass in {edges}.")
 
     @classmethod
     def judged(
@@ -67,7 +75,7 @@ class Result:
             faults = ["The sampler gave no finite evidence with an error."]
         size, samples = posterior.effective_size, posterior.samples
         if faults:
-            diagnostics = diagnostics | {"untrusted_ln_bayes_factor": ln_bayes_factor}
+            diagnostics = diagnostics | {"untrusted_ln_bayes_factor": ln_bayes_factor, "untrusted_error": error}
             return cls("unconverged", " ".join(faults), None, None, size, {}, samples, diagnostics)
         return cls("ok", None, ln_bayes_factor, error, size, posterior.intervals, samples, diagnostics)
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from npexp import storage
+from npexp.arrays import select
 from npexp.gw.waveform import Waveform
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
@@ -23,6 +24,9 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
     ln_bayes_factor, error = (
         np.nan if value is None else value for value in (result.ln_bayes_factor, result.ln_bayes_factor_error)
     )
+    # bilby knows only LAL's names, so one is given wherever it is the whole model.
+    binary, factor = waveform.split(select(result.samples, slice(1)), event.segment.frequencies[:1])
+    approximant = str(waveform.lal_models(binary)[0]) if (factor == 1).all() else waveform.approximant
     kind = "informed" if problem.prior.source_frame else "uninformed"
     stored = bilby.core.result.Result(
         label=label,
@@ -52,7 +56,7 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
                 "sampling_frequency": 2 * waveform.top_frequency,
                 "interferometers": {name: {"name": name} for name in event.detectors},
                 "waveform_arguments": {
-                    "waveform_approximant": waveform.approximant,
+                    "waveform_approximant": approximant,
                     "reference_frequency": waveform.reference_frequency,
                     "minimum_frequency": event.segment.minimum_frequency,
                 },

@@ -13,8 +13,6 @@ from npexp.priors.binary import chirp_mass_per_mass_1
 
 _BANK, _ROUNDS, _PER_ROUND, _KEPT = 1024, 5, 256, 16
 _HETERODYNE_DRAWS = 32
-_CLEAR_SIGNAL, _EDGE, _CROWDED, _NARROW = 15.0, 0.004, 0.2, 0.1
-_STRAY_SECONDS, _TIMING, _STRAY_SNR = 1.5, 0.03, 8.5
 _LOWEST_MASS_RATIO, _LARGEST_SPIN = 0.2, 0.7
 
 
@@ -50,25 +48,6 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
         unit, found = np.vstack([unit[kept], trials]), np.vstack([found[kept], peaks(trials)])
     squared_snr, time = found[found[:, 0].argmax()]
     return float(np.sqrt(squared_snr)), float(event.trigger_time + heterodyne.first_time + time)
-
-
-def stray_signal(event: Event, times: tuple[float, float], merger_times: Array, ln_bayes_factor: float) -> str | None:
-    """Why a posterior is not to be trusted, if the signal merges outside the `times` of its prior.
-
-    Just outside, large tides stand in for the missing time, and the posterior piles up at the edge. Farther out, it
-    holds no clear signal, and a wider search finds one. A narrow prior is taken to be meant.
-    """
-    (start, end), remedy = (
-        times,
-        "the prior on geocent_time, GPS {:.2f} to {:.2f}: correct event.trigger_time.".format(*times),
-    )
-    if ln_bayes_factor > _CLEAR_SIGNAL:
-        crowded = np.mean((merger_times < start + _EDGE) | (merger_times > end - _EDGE)) > _CROWDED
-        return f"The posterior piles up at an edge of {remedy}" if crowded and end - start > _NARROW else None
-    snr, time = search(event, (start - _STRAY_SECONDS, end + _STRAY_SECONDS))
-    if snr < _STRAY_SNR or start - _TIMING < time < end + _TIMING:
-        return None
-    return f"A signal with an SNR of {snr:.0f} merges near GPS {time:.2f}, outside {remedy}"
 
 
 def _templates(event: Event, unit: Array) -> Columns:

@@ -19,15 +19,21 @@ _ORIENTATIONS = 2**13
 
 def relative_detection(direct: DirectPrior, frequencies: Array, psd: Array, threshold: float) -> Array:
     """Each EOS's probability of detection over the set's, for a population that is uniform in comoving volume."""
+    volumes = detected_volumes(direct, frequencies, psd, threshold)
+    return volumes / (direct.eos_set.weight @ volumes)
+
+
+def detected_volumes(direct: DirectPrior, frequencies: Array, psd: Array, threshold: float) -> Array:
+    """For each EOS, in Mpc³. Over the volume of the prior on the distance, it is the probability of detection."""
     volume = detectable_volume(frequencies, psd, threshold)
-    chance = direct.mean_under_each_eos(lambda first, second: volume(chirp_mass_of(first, second)))
-    return chance / (direct.eos_set.weight @ chance)
+    return direct.mean_under_each_eos(lambda first, second: volume(chirp_mass_of(first, second)))
 
 
 def detectable_volume(frequencies: Array, psd: Array, threshold: float) -> Callable[[Array], Array]:
     """In Mpc³, against source-frame chirp mass: where a leading-order inspiral passes the threshold in SNR.
 
-    The detectors, the rows of `psd`, are taken as aligned. Only the volume's trend with mass matters to an EOS.
+    The detectors, the rows of `psd`, are taken as aligned. Only the volume's trend with mass
+    matters to an EOS, or between populations.
     """
     require(0 < threshold < np.inf, "task.snr_threshold must be positive.")
     sky, azimuth, psi, cosine = qmc.Sobol(4, rng=0).random(_ORIENTATIONS).T * [[1], [np.pi], [np.pi], [1]]

@@ -31,6 +31,10 @@ class FastSettings:
         require(self.max_calls is None or self.max_calls > 0, "sampler.max_calls must be positive.")
 
 
+ROUGH = FastSettings(target_error=0.1, effective_samples=500, max_calls=60_000)
+"""For a run whose numbers are not reported."""
+
+
 @dataclass
 class CampaignSettings:
     network: str = "O4"

@@ -121,7 +121,8 @@ class TidalProfiles:
         share = self._weights[0] * np.array([own["lambda_1"] for own in found]) / effective
         ends = np.nanmin(effective, axis=0) * (1 - _MARGIN), np.nanmax(effective, axis=0) * (1 + _MARGIN)
         stretched = np.arcsinh(np.clip((np.array(ends) - self._centre) / self._width, -_REACH, _REACH))
-        shares = np.clip([np.nanmin(share, axis=0) - 0.01, np.nanmax(share, axis=0) + 0.01], 0, 1)
+        # A star keeps some tide, or it would have a black hole's waveform.
+        shares = np.clip([np.nanmin(share, axis=0) - 0.01, np.nanmax(share, axis=0) + 0.01], 1e-9, 1)
         return np.stack([stretched, shares], axis=1)
 
 

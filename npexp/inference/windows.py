@@ -9,6 +9,7 @@ from npexp.arrays import Array, Columns, one_row
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
 from npexp.inference.exploration import Exploration, exploration_space
+from npexp.inference.survey import surveyed
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.weights import normalised
@@ -18,7 +19,6 @@ _HALF_WIDTH, _WIDER_HALF_WIDTH = 0.025, 0.06
 _FAINTEST_SNR = 6.0
 _EDGE_ZONE, _PRESSING_SHARE = 0.05, 0.02
 _SIGNAL_FOUND = 10.0
-_SOURCES = (Source("bns"), Source("nsbh"))
 Edge = tuple[str, int]
 """A parameter, and 0 for its lower edge or 1 for its upper."""
 
@@ -29,13 +29,14 @@ def chirp_mass_window(rough: float, wider: bool = False) -> tuple[float, float]:
     return rough * (1 - half_width), rough * (1 + half_width)
 
 
-def distance_range(event: Event) -> tuple[float, float]:
-    """Out to where an overhead, face-on binary would have an SNR of 6."""
+def distance_range(event: Event, snr: float = _FAINTEST_SNR, spin: float = 0.0) -> tuple[float, float]:
+    """Out to where an overhead, face-on binary with these aligned spins would have this SNR."""
     mass = np.mean(event.chirp_mass) * 2**0.2
     binary = dict.fromkeys(PARAMETERS, 0.0) | {"mass_1": mass, "mass_2": mass, "luminosity_distance": 1.0}
+    binary |= {"a_1": spin, "a_2": spin}
     plus = Waveform.of(event).polarisations(one_row(binary), event.segment.frequencies)[0, 0]
     snr_at_one_megaparsec = np.sqrt(4 / event.segment.duration * np.sum(np.abs(plus) ** 2 / event.psd))
-    return NEAREST, float(f"{np.clip(snr_at_one_megaparsec / _FAINTEST_SNR, 10 * NEAREST, 2e4):.2g}")
+    return NEAREST, float(f"{np.clip(snr_at_one_megaparsec / snr, 10 * NEAREST, 2e4):.2g}")
 
 
 def pressed_edges(samples: Columns, weight: Array, ranges: dict[str, tuple[float, float]]) -> list[Edge]:
@@ -53,19 +54,15 @@ def pressed_edges(samples: Columns, weight: Array, ranges: dict[str, tuple[float
 def widened(
     event: Event, defaulted: list[str], explored: Callable[[Event, Source, CommonPriors], Exploration]
 ) -> Event:
-    """The event with each defaulted edge moved out once, if the uninformed posterior of any source presses on it.
+    """The event with each defaulted edge moved out once, if a fit of any masses and spins presses on it.
 
     If no signal is found, the chirp mass may lie outside its window, so both of its edges move.
     """
-    pressed, best = set(), -np.inf
-    for source in _SOURCES:
-        common = CommonPriors.build(source, event.trigger_time, event.luminosity_distance)
-        exploration = explored(event, source, common)
-        found = exploration_space(event, source, common).masses(exploration.points)
-        ln_weight = exploration.ln_weight + found["ln_prior"]
-        pressed |= set(pressed_edges(found, normalised(ln_weight), {name: getattr(event, name) for name in defaulted}))
-        best = max(best, np.logaddexp.reduce(ln_weight))
-    if best < _SIGNAL_FOUND and "chirp_mass" in defaulted:
+    exploration = explored(*surveyed(event))
+    found = exploration_space(*surveyed(event)).masses(exploration.points)
+    weight = normalised(exploration.ln_weight + found["ln_prior"])
+    pressed = set(pressed_edges(found, weight, {name: getattr(event, name) for name in defaulted}))
+    if exploration.ln_evidence < _SIGNAL_FOUND and "chirp_mass" in defaulted:
         pressed |= {("chirp_mass", 0), ("chirp_mass", 1)}
     near, far = event.luminosity_distance
     wider = {

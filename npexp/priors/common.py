@@ -76,6 +76,9 @@ class CommonPriors:
         priors = {name: bilby.core.prior.Gaussian(*law, name=name) for name, law in laws.items()}
         return CommonPriors(self.priors | priors, self.specification | dict(laws))
 
+    def replaced(self, name: str, law: Any) -> "CommonPriors":
+        return CommonPriors(self.priors | {name: _make_prior(name, json.dumps(law))}, self.specification | {name: law})
+
     def is_isotropic(self, name: str) -> bool:
         """Whether an angle keeps its default prior."""
         return self.specification[name] == list(_FAMILIES[name][1])

@@ -8,6 +8,7 @@ import numba
 import numpy as np
 from scipy.special import ndtr
 
+from npexp import storage
 from npexp.arrays import Array, Columns
 from npexp.eos.eos_set import EOSSet
 from npexp.errors import InputError
@@ -15,7 +16,6 @@ from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior
 from npexp.priors.random_pairs import mass_prior
 from npexp.priors.sources import Source
-from npexp.weights import effective_size
 
 _BLOCK = 128
 _FEWEST_FOR_A_FLOW = 1.5
@@ -39,6 +39,12 @@ class DirectPrior(InformedPrior):
         return super().digest + self.eos_set.digest
 
     @property
+    def tidal_digest(self) -> str:
+        """Of the masses and tides alone, which are all that a flow learns."""
+        stars = self.eos_set.stars
+        return storage.digest(super().digest, stars["mass"], stars["lambda"], self.eos_set.branch, self.eos_set.weight)
+
+    @property
     def flow_can_fit(self) -> bool:
         """A few EOSs give a few sharp curves, which no smooth density resembles."""
         return bool(self.source.stars) and self.eos_set.effective_size >= _FEWEST_FOR_A_FLOW
@@ -54,22 +60,19 @@ class DirectPrior(InformedPrior):
         """What each EOS of the set normalises the population by; infinite for those without weight."""
         return self._for_the_set(self.masses.held, np.inf)
 
+    @cached_property
+    def eos_probability(self) -> Array:
+        """Of each EOS of the set under this hypothesis. A mass function favours those that give its source room."""
+        return self._for_the_set(self.masses.eos_factor * self.masses.allowed, 0.0)
+
     def mean_under_each_eos(self, function: Callable[[Array, Array], Array]) -> Array:
-        """Of a function of both masses; one for EOSs without weight."""
+        """See `MassPrior`; one for EOSs without weight."""
         return self._for_the_set(self.masses.mean_under_each_eos(function), 1.0)
 
     def _for_the_set(self, values: Array, otherwise: float) -> Array:
         result = np.full(len(self.eos_set), otherwise)
         result[self._rows] = values
         return result
-
-    def supporting_size(self, mass_1: Array, mass_2: Array) -> float:
-        """The effective number of EOSs behind a posterior with these masses, judged by their maximum masses alone."""
-        share = np.zeros(len(self.eos_set))
-        for pair in zip(mass_1, mass_2, strict=True):
-            weight = self.eos_set.weight * self.mass_density_given(pair[0], pair[1], np.arange(len(share)))
-            share += weight / (weight.sum() or 1.0)
-        return effective_size(share) if share.any() else 0.0
 
     def focused_on(self, mass: float) -> "DirectPrior":
         focused = copy.copy(self)

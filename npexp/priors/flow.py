@@ -14,6 +14,7 @@ from npexp.arrays import Array, Columns, select, with_prefix
 from npexp.priors.binary import ln_standard_normal
 from npexp.priors.flow_coordinates import MassCoordinates, TideCoordinates, mass_context
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.mass_function import MassFunction
 from npexp.priors.mass_table import MassTable
 from npexp.priors.masses import MassPrior
 from npexp.priors.populations import Population
@@ -154,7 +155,11 @@ def flow_class(settings: FlowSettings) -> type[FlowPrior]:
 def load_flow(path: str | Path) -> FlowPrior:
     with storage.opened(path, FILE_KIND) as (header, arrays):
         table = MassTable(tuple(arrays["table.limits"]), arrays["table.density"]) if "table.limits" in arrays else None
-        source, population = Source(**header["source"]), Population(**header["population"], table=table)
+        function = header["population"].pop("mass_function", None)
+        population = Population(
+            **header["population"], table=table, mass_function=function and MassFunction(**function)
+        )
+        source = Source(**header["source"])
         masses = mass_prior(source, population, arrays["m_tov"], arrays["weight"])
         settings = FlowSettings(**header["settings"])
         tides = (arrays["tide_trend"], arrays["tide_scale"], float(arrays["tide_squeeze"]))

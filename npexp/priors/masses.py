@@ -1,12 +1,14 @@
 """The density of a binary's source-frame masses, summed over an EOS set's maximum masses."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from npexp.arrays import Array
 from npexp.errors import require
+from npexp.priors.mass_function import MASS_RANGE
 from npexp.priors.populations import Population
 from npexp.priors.sources import Source
 
@@ -15,14 +17,24 @@ _EVEN_KNOTS, _EOS_KNOTS = 900, 300
 
 
 def black_holes_start_at_m_tov(source: Source, population: Population) -> bool:
-    return source.name == "nsbh" and source.minimum_black_hole_mass is None and not population.is_joint
+    parted = source.has_black_hole if population.mass_function else source.name == "nsbh" and not population.is_joint
+    return parted and source.minimum_black_hole_mass is None
+
+
+def has_share(source: Source, population: Population) -> bool:
+    """Where M_TOV parts stars from holes, no hole is lighter than a star."""
+    return not (source.name == "light_bh" and black_holes_start_at_m_tov(source, population))
 
 
 class MassPrior:
     """Neutron stars follow the population and black holes are uniform, times the pairing function. Each EOS cuts that
-    at its maximum mass, and renormalises it. Integrals and draws use a fine grid; see also `RandomPairs`."""
+    at its maximum mass, and renormalises it. Under a mass function the source is a region of the joint prior of EOS
+    and masses, and is normalised once. Integrals and draws use a fine grid; see also `RandomPairs`."""
 
     def __init__(self, source: Source, population: Population, m_tov: Array, weight: Array) -> None:
+        require(has_share(source, population), "Under a mass function no black hole is lighter than a neutron star.")
+        if population.mass_function and source.maximum_black_hole_mass is None:
+            source = replace(source, maximum_black_hole_mass=MASS_RANGE[1])
         self.source, self.population, self.m_tov, self.weight = source, population, m_tov, weight
         lightest, heaviest = float(m_tov.min()), float(m_tov.max())
         self._tied, holes = black_holes_start_at_m_tov(source, population), source.black_hole_range
@@ -39,23 +51,41 @@ class MassPrior:
         )
         self._order = np.argsort(m_tov, kind="stable")
         self._sorted_m_tov = m_tov[self._order]
-        self.held = self._held()
+        self.allowed = self._allowed()
         """For each EOS, the integral of the population's density over the masses that it allows."""
+        self.held = np.full(len(m_tov), weight @ self.allowed) if population.mass_function else self.allowed
+        """What each EOS's density is divided by."""
         require(
             (self.held > 0).all(),
-            f"An EOS has a maximum mass of {m_tov[np.argmin(self.held)]:.3f}, which leaves no room for the population: "
-            f"its stars start at {population.minimum_mass}. Give that EOS zero weight.",
+            f"An EOS has a maximum mass of {m_tov[np.argmin(self.allowed)]:.3f}, which leaves no room for the "
+            f"population: its stars start at {population.minimum_mass}. Give that EOS zero weight.",
         )
         self.eos_factor = weight / self.held
         # Each sum starts at the end where the rare masses are, so that tails keep their precision.
         self._factor_below = np.r_[0.0, np.cumsum(self.eos_factor[self._order])]
         self._factor_above = np.r_[np.cumsum(self.eos_factor[self._order][::-1])[::-1], 0.0]
 
+    @cached_property
+    def odds(self) -> float | None:
+        """The source's share of all mergers, if the population tells. Stated limits on the holes leave some out."""
+        if not self.population.mass_function:
+            return None
+        lightest = self.population.minimum_mass
+        whole = MassPrior(Source("bbh", MASS_RANGE[1], lightest), self.population, self.m_tov[:1], np.ones(1))
+        return float(self.held[0] / whole.held[0])
+
     def m_tov_range(self, mass_1: Array, mass_2: Array) -> tuple[Array, Array]:
         """An EOS allows these masses if low <= M_TOV < high."""
         stars = self.source.stars
         low = (mass_1, mass_2)[stars[0] - 1] if stars else np.zeros_like(mass_1)
-        return low, mass_1 if self._tied else np.full_like(mass_1, np.inf)
+        lightest_hole = mass_1 if stars else mass_2
+        return low, lightest_hole if self._tied else np.full_like(mass_1, np.inf)
+
+    def allowed_share(self, mass_1: Array, mass_2: Array) -> Array:
+        """The set's weight in EOSs under which the population has these masses."""
+        below = np.r_[0.0, np.cumsum(self.weight[self._order])]
+        low, high = (np.searchsorted(self._sorted_m_tov, end) for end in self.m_tov_range(mass_1, mass_2))
+        return np.maximum(below[high] - below[low], 0) * np.isfinite(self.ln_population_density(mass_1, mass_2))
 
     def allowed_factor(self, mass_1: Array, mass_2: Array) -> Array:
         """The sum of `eos_factor` over the EOSs that allow these masses."""
@@ -79,9 +109,10 @@ class MassPrior:
         return ln_factor + self.ln_population_density(mass_1, mass_2)
 
     def mean_under_each_eos(self, function: Callable[[Array, Array], Array]) -> Array:
-        """Of a function of both masses."""
+        """The integral of a function of both masses against each EOS's density."""
         _, (first, second), shares = self._grid
-        return self._allowed_sums(shares * function(first, second)) / self._allowed_sums(shares)
+        mean = self._allowed_sums(shares * function(first, second)) / np.maximum(self._allowed_sums(shares), 1e-300)
+        return mean * self.allowed / self.held
 
     def from_unit(self, unit_1: Array, unit_2: Array) -> tuple[Array, Array]:
         """Masses from uniform numbers, by inverse distribution functions."""
@@ -96,7 +127,7 @@ class MassPrior:
         mass_1, mass_2 = np.where(np.isfinite(self.ln_density(*drawn)), drawn, [centre[cell] for centre in centres])
         return mass_1, mass_2
 
-    def _held(self) -> Array:
+    def _allowed(self) -> Array:
         return self._allowed_sums(self._grid[2])
 
     @cached_property
@@ -106,9 +137,10 @@ class MassPrior:
         steps = np.quantile(self._sorted_m_tov, np.linspace(0, 1, _EOS_KNOTS), method="nearest")
         knots = np.unique(np.r_[np.geomspace(ends.min(), ends.max(), _EVEN_KNOTS)[1:-1], ends, steps])
         widths = np.diff(knots)
-        centres = list(np.meshgrid(*[knots[:-1] + widths / 2] * 2, indexing="ij"))
+        middles = knots[:-1] + widths / 2
         areas = np.outer(widths, widths) - np.diag(widths**2) / 2
-        return knots, centres, areas * np.exp(self.ln_population_density(*centres))
+        shares = areas * np.exp(self.ln_population_density(middles[:, None], middles))
+        return knots, list(np.broadcast_arrays(middles[:, None], middles)), shares
 
     @cached_property
     def _distributions(self) -> tuple[Array, Array]:
@@ -124,6 +156,7 @@ class MassPrior:
         below = np.pad(shares.cumsum(axis=0).cumsum(axis=1), ((1, 0), (1, 0)))
         stars = self.source.stars
         if not stars:
-            return np.full(len(self.m_tov), below[-1, -1])
-        at_knots = below[:, -1] if stars[0] == 1 else below[-1] - self._tied * np.diag(below)
+            at_knots = below[-1, -1] - self._tied * below[-1]
+        else:
+            at_knots = below[:, -1] if stars[0] == 1 else below[-1] - self._tied * np.diag(below)
         return np.interp(self.m_tov, self._grid[0], at_knots)

@@ -1,6 +1,6 @@
-"""Mass distributions of neutron stars, before an EOS cuts them at its maximum mass."""
+"""Mass distributions, before an EOS cuts them at its maximum mass."""
 
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -9,6 +9,7 @@ from scipy.special import ndtr
 from npexp import storage
 from npexp.arrays import Array
 from npexp.errors import require
+from npexp.priors.mass_function import PAIRING_EXPONENT, MassFunction
 from npexp.priors.mass_table import MassTable
 
 _HEAVIEST = 6.0
@@ -16,7 +17,7 @@ _HEAVIEST = 6.0
 
 @dataclass(frozen=True)
 class Population:
-    """A mixture of Gaussians in source-frame mass (M☉), a table, or else flat. Not normalised."""
+    """A mixture of Gaussians in source-frame mass (M☉), a table, a mass function, or else flat. Not normalised."""
 
     means: tuple[float, ...] = ()
     widths: tuple[float, ...] = ()
@@ -26,6 +27,8 @@ class Population:
     """Pairs are weighed by q to this power (Fishbach and Holz 2020, arXiv:1905.12669)."""
     table: MassTable | None = None
     """Of a neutron star's mass, or of both bodies' together."""
+    mass_function: MassFunction | None = None
+    """Of stars and holes alike. M_TOV then tells them apart, and a source is a region of the one population."""
 
     def __post_init__(self) -> None:
         require(
@@ -37,7 +40,10 @@ class Population:
             "A population's means, widths, fractions and minimum mass must be positive.",
         )
         require(abs(self.pairing_exponent) <= 50, "population.pairing_exponent must lie between −50 and 50.")
-        require(not (self.table and self.means), "A population has either samples or means, not both.")
+        require(
+            sum(map(bool, (self.table, self.means, self.mass_function))) <= 1,
+            "A population has only one of samples, means and a mass function.",
+        )
         require(
             not (self.is_joint and self.pairing_exponent),
             "Samples of both masses are already paired: leave out population.pairing_exponent.",
@@ -46,17 +52,20 @@ class Population:
     @property
     def digest(self) -> str:
         table = (self.table.limits, self.table.density) if self.table else ()
-        return storage.digest(self.means, self.widths, self.fractions, self.minimum_mass, self.pairing_exponent, *table)
+        laws = (self.means, self.widths, self.fractions, self.mass_function and astuple(self.mass_function))
+        return storage.digest(*laws, self.minimum_mass, self.pairing_exponent, *table)
 
     @property
     def is_joint(self) -> bool:
         return self.table is not None and self.table.density.ndim == 2
 
     def ln_pair_density(self, mass_1: Array, mass_2: Array, stars: list[int]) -> Array:
-        """Where these bodies are neutron stars, and the others have a flat density."""
+        """Where these bodies are neutron stars. Holes have a flat density, unless the population has one for them."""
         if self.table and self.is_joint:
             return self.table.ln_density(mass_1, mass_2)
         pairing = self.pairing_exponent * np.log(mass_2 / mass_1)
+        if self.mass_function:
+            return pairing + self.mass_function.ln_pair_density(mass_1, mass_2)
         return sum((self._ln_density((mass_1, mass_2)[body - 1]) for body in stars), pairing)
 
     def _ln_density(self, mass: Array) -> Array:
@@ -88,6 +97,7 @@ class Population:
         return integral, masses[first]
 
 
+ASTROPHYSICAL = Population(pairing_exponent=PAIRING_EXPONENT, mass_function=MassFunction())
 # Section II.3.2 of Wouters et al., arXiv:2511.22987.
 UNIFORM = Population()
 GAUSSIAN = Population(means=(1.33,), widths=(0.09,), fractions=(1.0,))

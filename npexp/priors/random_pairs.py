@@ -13,16 +13,16 @@ from npexp.priors.sources import Source
 
 def mass_prior(source: Source, population: Population, m_tov: Array, weight: Array) -> MassPrior:
     exact = source.name == "bns" or black_holes_start_at_m_tov(source, population)
-    exact = exact and not population.pairing_exponent and not population.table
+    exact = exact and not (population.pairing_exponent or population.table or population.mass_function)
     return (RandomPairs if exact else MassPrior)(source, population, m_tov, weight)
 
 
 class RandomPairs(MassPrior):
     """Two neutron stars paired at random, or one with a black hole that is uniform from M_TOV up."""
 
-    def _held(self) -> Array:
+    def _allowed(self) -> Array:
         stars = np.maximum(self.population.integral(self.m_tov), 0)
-        return stars * (self.source.maximum_black_hole_mass - self.m_tov if self._tied else stars / 2)
+        return stars * (self.source.black_hole_range[1] - self.m_tov if self._tied else stars / 2)
 
     def from_unit(self, unit_1: Array, unit_2: Array) -> tuple[Array, Array]:
         """The heaviest neutron star is drawn first."""
@@ -47,7 +47,7 @@ class RandomPairs(MassPrior):
     @cached_property
     def _black_hole_table(self) -> tuple[Array, Array]:
         """Knots, and the integral of `_factor_below` up to each."""
-        knots = np.r_[self._sorted_m_tov, self.source.maximum_black_hole_mass]
+        knots = np.r_[self._sorted_m_tov, self.source.black_hole_range[1]]
         return knots, np.r_[0.0, np.cumsum(self._factor_below[1:] * np.diff(knots))]
 
 

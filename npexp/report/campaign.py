@@ -21,11 +21,19 @@ _SHOWN_TRUTH = ("mass_1_source", "mass_2_source", "lambda_tilde", "chi_eff", "ch
 _SHOWN_OUTCOME = ("source", "population", "eos_set", "status", "ln_bayes_factor", "ln_bayes_factor_error", "reason")
 
 
-def report_campaign(folder: Path, events: list[dict[str, Any]], odds: Mapping[str, float]) -> dict[str, Any]:
-    """Each event has its `name`, `source`, `injection`, `analyses`, and the position of its `own` among those."""
+def report_campaign(
+    folder: Path, events: list[dict[str, Any]], odds: Mapping[str, Any], under_own: bool
+) -> dict[str, Any]:
+    """Each event has its `name`, `source`, `injection`, `analyses`, and the position of its `own` among those.
+
+    Under their own hypotheses (`under_own`), those limits are nature's. What a real event would be told is a
+    `doubt`.
+    """
     for event in events:
         ranked = [run for run in event["analyses"] if is_ranked(run)]
-        event["classes"] = classify(ranked, odds) if len({run["source"] for run in ranked}) > 1 else None
+        several = len({run["source"] for run in ranked}) > 1
+        event["classes"] = classify(ranked, odds, limits_are_natures=under_own) if several else None
+        event["doubt"] = classify(ranked, odds).reason if several and not event["classes"].reason else None
     write_csv(folder / "injections.csv", pd.DataFrame([row for event in events for row in _rows(event)]))
     snr = np.quantile([event["injection"]["optimal_snr"] for event in events], [0, 0.5, 1]).tolist()
     summary: dict[str, Any] = {"size": len(events), "snr": dict(zip(("lowest", "median", "highest"), snr, strict=True))}
@@ -53,11 +61,12 @@ def _rows(event: dict[str, Any]) -> list[dict[str, Any]]:
     common = {"event": event["name"], "true_source": event["source"], "detectors": " ".join(injection["detectors"])}
     common |= {key: injection[key] for key in ("optimal_snr", "search_snr")}
     common |= {f"true_{name}": injection["truth"][name] for name in _SHOWN_TRUTH}
-    chances = event["classes"].sources if event["classes"] else {}
+    chances, prior = (event["classes"].sources, event["classes"].prior) if event["classes"] else ({}, {})
     return [
         common
         | {key: run.get(key) for key in _SHOWN_OUTCOME}
-        | {"source_probability": chances.get(run["source"])}
+        | {"source_probability": chances.get(run["source"]), "source_prior": prior.get(run["source"])}
+        | {"doubt": event["doubt"]}
         | {"likelihood_calls": run.get("diagnostics", {}).get("likelihood_calls")}
         | {f"level_{name}": level for name, level in run["levels"].items()}
         for run in event["analyses"]
@@ -75,7 +84,8 @@ def _classification(folder: Path, events: list[dict[str, Any]]) -> dict[str, Any
     )
     bins = reliability(*claims.T)
     _plot_classification(folder / "classification.png", pd.DataFrame(confusion).T, pd.DataFrame(bins))
-    return {"confusion": confusion, "reliability": bins}
+    doubts = [{"event": event["name"], "reason": event["doubt"]} for event in events if event["doubt"]]
+    return {"confusion": confusion, "reliability": bins, "prior_odds": events[0]["classes"].prior, "doubts": doubts}
 
 
 def _plot_pp(path: Path, levels: Columns, combined: float, each: dict[str, float]) -> None:

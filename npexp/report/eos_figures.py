@@ -9,14 +9,14 @@ from matplotlib.figure import Figure
 
 from npexp.arrays import Array
 from npexp.eos.eos_set import NUMBER_DENSITIES, EOSSet
-from npexp.eos.units import SATURATION_DENSITY
+from npexp.eos.units import NUCLEAR_NUMBER_DENSITY
 from npexp.report.figures import COLOURS, save_figure
 from npexp.weights import resample
 
 _BAND_DRAWS, _CURVES = 4000, 60
 _FEWEST_FOR_A_BAND = 20
 _MASS = r"Mass [$M_\odot$]"
-_DENSITY = r"Number density [$n_\mathrm{sat}$]"
+_DENSITY = r"Rest-mass density [$\rho_\mathrm{nuc} = 2.8 \times 10^{14}$ g/cm³]"
 
 
 def plot_eos_set(eos_set: EOSSet, folder: Path) -> None:
@@ -56,7 +56,7 @@ def plot_eos_set(eos_set: EOSSet, folder: Path) -> None:
         _panel(folder / f"{name}.png", lines, masses, values if banded else None, settings)
 
     if eos_set.matter:
-        density = NUMBER_DENSITIES / SATURATION_DENSITY
+        density = NUMBER_DENSITIES / NUCLEAR_NUMBER_DENSITY
         panels: dict[str, tuple[Array, Array, dict[str, Any]]] = {
             "pressure": (
                 curves.matter["pressure"],

@@ -16,7 +16,7 @@ from npexp.report.figures import COLOURS, LABELS, corner_plot, save_figure
 from npexp.report.tables import jeffreys_word, write_csv
 from npexp.weights import effective_size
 
-_MOST_LISTED, _MOST_RANKED = 10_000, 200
+_MOST_LISTED = 10_000
 _PLOTTED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "radius_1")
 
 
@@ -39,17 +39,22 @@ def write_posterior(folder: Path, posterior: EOSPosterior, plots: bool, error: A
 
 
 def ranking(posterior: EOSPosterior, error: Array) -> dict[str, Any]:
-    """Of a few named EOSs, the best first. One that is only known to be far down has no number."""
-    names, values = posterior.prior.labels.get("name"), posterior.ln_likelihood
-    if names is None or len(names) > _MOST_RANKED or not posterior.weight.any():
+    """Of a few named EOSs by their weights, which hold the set's constraints as well as the events.
+
+    `ln_bayes_factor` is of the events alone. An EOS that is only known to be far down has no number.
+    """
+    if not posterior.prior.lists_candidates or not posterior.weight.any():
         return {}
+    names, weight = posterior.prior.labels["name"], posterior.eos_set.weight
+    with np.errstate(divide="ignore"):
+        values = posterior.ln_likelihood + np.log(posterior.prior.weight)
     rows: list[dict[str, Any]] = []
     for eos in np.argsort(-values, kind="stable"):
         measured, below = np.isfinite(values[eos] + error[eos]), (values[eos] - values.max()) / np.log(10)
-        numbers = {"ln_bayes_factor": values[eos], "error": error[eos], "log10_bayes_factor": below}
+        numbers = {"ln_bayes_factor": posterior.ln_likelihood[eos], "error": error[eos], "log10_bayes_factor": below}
         verdict = jeffreys_word(below) if measured else "no support" if values[eos] == -np.inf else "unresolved"
         rows.append(
-            {"name": str(names[eos]), "jeffreys": verdict if rows else "reference"}
+            {"name": str(names[eos]), "weight": float(weight[eos]), "jeffreys": verdict if rows else "reference"}
             | {key: float(value) if measured else None for key, value in numbers.items()}
         )
     return {"ranking": rows}

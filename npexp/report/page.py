@@ -20,6 +20,7 @@ from npexp.report.terminal import (
     campaign_verdict,
     interval_parts,
     job_name,
+    share_text,
     with_error,
 )
 
@@ -45,6 +46,7 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
         with_error=with_error,
         interval_parts=interval_parts,
         job_name=job_name,
+        share_text=share_text,
         embedded=_embedded,
         campaign_verdict=campaign_verdict,
     )

@@ -9,7 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from npexp.inference.odds import CLASSES, Classification, classify
+from npexp.arrays import Array
+from npexp.inference.odds import CLASSES, Classification, classify, flat_odds
+from npexp.priors.sources import NEUTRON_STARS
 from npexp.report.hypothesis_draws import load_draws
 from npexp.report.tables import INTERVAL, Summaries, is_ranked
 from npexp.weights import credible_interval, resample
@@ -28,17 +30,35 @@ class ClassifiedEvent:
         return {"event": self.name, "jobs": " ".join(folder.name for folder in self.runs)}
 
     @property
-    def matter_outside_probability(self) -> float | None:
+    def population(self) -> str:
+        return " and ".join(dict.fromkeys(run["population"] for run in self.runs.values()))
+
+    @property
+    def odds(self) -> str:
+        """Of the sources before the data, and any that the config gives to a population or an EOS set."""
+        given = flat_odds(next(iter(self.runs.values())).get("odds", {}))
+        others = [f"{name} ×{value:g}" for name, value in given.items() if name not in NEUTRON_STARS]
+        return ", ".join([" : ".join(f"{name} {chance:.3g}" for name, chance in self.verdict.prior.items()), *others])
+
+    @property
+    def _shares(self) -> Array:
+        """Of the runs that have a posterior. Any other is too light to matter."""
         pairs = zip(self.verdict.hypotheses, self.runs.values(), strict=False)
+        shares = np.array([share * (run["status"] == "ok") for share, run in pairs])
+        return shares / (shares.sum() or 1)
+
+    @property
+    def matter_outside_probability(self) -> float | None:
+        pairs = zip(self._shares.tolist(), self.runs.values(), strict=False)
         terms: list[Any] = [(share, run.get("matter_outside_probability")) for share, run in pairs if share]
-        known = terms and all(chance is not None for _, chance in terms)
+        known = not self.verdict.reason and terms and all(chance is not None for _, chance in terms)
         return sum(share * chance for share, chance in terms) if known else None
 
     def averaged_samples(self) -> pd.DataFrame:
         """Equal-weight. A parameter that a sample's hypothesis lacks, as a black hole's radius, is NaN."""
-        if self.verdict.reason:
+        if not self.verdict.hypotheses:
             return pd.DataFrame()
-        picked = resample(np.array(self.verdict.hypotheses), _AVERAGED_SAMPLES, np.random.default_rng(0))
+        picked = resample(self._shares, _AVERAGED_SAMPLES, np.random.default_rng(0))
         parts = []
         for (folder, run), count in zip(self.runs.items(), np.bincount(picked, minlength=len(self.runs)), strict=True):
             if count:
@@ -72,11 +92,14 @@ def source_probabilities(events: list[ClassifiedEvent]) -> pd.DataFrame:
             "p_light_bh": event.verdict.sources.get("light_bh"),
             "p_matter_outside": event.matter_outside_probability,
             "reason": event.verdict.reason,
+            "population": event.population,
+            "odds": event.odds,
         }
         for event in events
     ]
     measured = [f"p_{name}{part}" for name in CLASSES for part in ("", "_error")]
-    return pd.DataFrame(rows, columns=["event", *measured, "p_light_bh", "p_matter_outside", "reason", "jobs"])
+    described = ["reason", "jobs", "population", "odds"]
+    return pd.DataFrame(rows, columns=["event", *measured, "p_light_bh", "p_matter_outside", *described])
 
 
 def averaged_intervals(events: list[ClassifiedEvent], samples: list[pd.DataFrame]) -> pd.DataFrame:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npexp import storage
+from npexp.inference.doubts import CLEAR_SIGNAL
 
 Summaries = Mapping[Path, dict[str, Any]]
 HYPOTHESIS = ["event", "source", "population", "eos_set"]
@@ -28,9 +29,8 @@ def jeffreys_word(log10_bayes_factor: float) -> str:
 
 
 def is_ranked(run: Mapping[str, Any]) -> bool:
-    """The uninformed prior gains from a window that was chosen after seeing the data, so it is shown but not ranked.
-    Nor is the control with uniform tides."""
-    return run["eos_set"] not in (None, "uninformed")
+    """The uninformed prior and the control with uniform tides are only shown. Before 0.4.0 their names alone told."""
+    return bool(run.get("ranked", run["eos_set"] not in (None, "uninformed")))
 
 
 def bayes_factors(summaries: Summaries) -> pd.DataFrame:
@@ -48,6 +48,8 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
             row["log10_bayes_factor"] = difference
             row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
+            if reference["ln_bayes_factor"] < CLEAR_SIGNAL:
+                row["jeffreys"] = "no signal"
         if run["status"] == "ok" and not is_ranked(run):
             row["jeffreys"] = "not ranked"
         rows.append(row)
@@ -63,11 +65,11 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
 
 def credible_intervals(summaries: Summaries) -> pd.DataFrame:
     rows = [
-        {**summary, **interval, "parameter": name, "folder": folder.name}
+        {**summary, "share": 1.0, **interval, "parameter": name, "folder": folder.name}
         for folder, summary in summaries.items()
         for name, interval in summary.get("parameters", {}).items()
     ]
-    return pd.DataFrame(rows, columns=[*_RUN, "parameter", *INTERVAL, "folder"])
+    return pd.DataFrame(rows, columns=[*_RUN, "parameter", *INTERVAL, "share", "folder"])
 
 
 def write_csv(path: Path, table: pd.DataFrame) -> None:

@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from npexp.inference.doubts import NO_SIGNAL
 from npexp.report.probabilities import classified_events
 from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
 
@@ -34,6 +35,12 @@ def interval_parts(interval: dict[str, float], low: str = "q05", high: str = "q9
     )
 
 
+def share_text(interval: dict[str, float]) -> str:
+    """For an interval over only those samples that have the quantity."""
+    share = interval.get("share", 1.0)
+    return f"(in {max(math.floor(100 * share), 1)}% of samples)" if share < 1 else ""
+
+
 def job_name(summary: dict[str, Any]) -> str:
     return " ".join(summary[key] for key in HYPOTHESIS if summary.get(key))
 
@@ -51,6 +58,9 @@ def campaign_verdict(summary: dict[str, Any]) -> str:
 def describe(summary: dict[str, Any]) -> str:
     """One line with the outcome, then the main intervals."""
     outcome = f"{summary['status']}. " + (f"{summary['reason']} " if summary.get("reason") else "")
+    notes = list(summary.get("notes", []))
+    if summary.get("ln_bayes_factor") is not None and notes and notes[0].startswith(NO_SIGNAL):
+        outcome = f"{notes.pop(0)} Status: {outcome}"
     if summary.get("ln_bayes_factor") is not None:
         outcome += (
             f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise. "
@@ -65,19 +75,20 @@ def describe(summary: dict[str, Any]) -> str:
             outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
     parameters = summary.get("parameters", {})
     lines = [
-        f"  {name:<20} {' '.join(interval_parts(parameters[name]))}"
+        f"  {name:<20} {' '.join(interval_parts(parameters[name]))} {share_text(parameters[name])}".rstrip()
         for name in HEADLINE_PARAMETERS
         if name in parameters
     ]
-    if summary.get("matter_outside_probability") is not None and "remnant_mass" in parameters:
-        lines.append(f"  P(matter outside)    {summary['matter_outside_probability']:.3f}")
+    if summary.get("matter_outside_probability") is not None and summary["source"] in ("nsbh", "light_bh"):
+        lines.append(f"  P(matter outside)    {summary['matter_outside_probability']:.3f} under this hypothesis")
     lines += [
-        f"  {row['name']:<20} ln B {with_error(row['ln_bayes_factor'], row['error']):<16} {row['jeffreys']}"
+        f"  {row['name']:<20} ln B {with_error(row['ln_bayes_factor'], row['error']):<16} weight "
+        f"{row.get('weight', math.nan):<9.3g} {row['jeffreys']}"
         for row in summary.get("ranking", [])
     ]
     lines += [f"  {failure['event']}: {failure['reason']}" for failure in summary.get("failures", [])]
-    notes = [f"  Note: {note}" for note in summary.get("notes", [])]
-    return "\n".join([f"{job_name(summary) or summary['task']}: {outcome.strip()}", *lines, *notes])
+    lines += [f"  Note: {note}" for note in notes]
+    return "\n".join([f"{job_name(summary) or summary['task']}: {outcome.strip()}", *lines])
 
 
 def sweep_table(summaries: Summaries) -> str:
@@ -103,4 +114,8 @@ def sweep_table(summaries: Summaries) -> str:
                 f"P({CLASS_LABELS[name]}) = {with_error(*pair, 3)}" for name, pair in event.verdict.classes.items()
             )
             lines.append(f"{event.name}: {event.verdict.reason or ', '.join(chances)}")
+            lines += [f"  Population {event.population}; prior odds {event.odds}."] * (not event.verdict.reason)
+        else:
+            gravest = (run["notes"][0] for run in event.runs.values() if run.get("notes"))
+            lines += [f"{event.name}: {note}" for note in gravest if note.startswith(NO_SIGNAL)][:1]
     return "\n".join(lines)

@@ -8,20 +8,44 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 from filelock import FileLock, Timeout
 
 from npexp import storage
 from npexp.errors import InputError
+from npexp.workflow.provenance import versions
 
 log = logging.getLogger(__name__)
 
-# Raise a step's version when a change to the code changes its result.
-STEP_VERSIONS = {
-    "campaign": 2, "eos_likelihood": 2, "eos_set": 1, "event": 2, "event_figure": 1, "exploration": 3, "flow": 2,
-    "result": 3,
-}  # fmt: skip
+
+class Step(NamedTuple):
+    version: int
+    """Raise it when a change to the code changes the step's result."""
+    libraries: tuple[str, ...] = ()
+    """Those that compute it, besides numpy and scipy."""
+    after: tuple[str, ...] = ()
+    """Steps whose results it reads without their content being in its key."""
+
+
+STEPS = {
+    "eos_set": Step(2, ("jax", "lalsuite", "numba", "pandas")),
+    "event": Step(3, ("bilby", "gwpy", "lalsuite", "pandas")),
+    "event_figure": Step(1, ("matplotlib",)),
+    "exploration": Step(4, ("astropy", "bilby", "lalsuite", "numba")),
+    "survey": Step(1, after=("exploration",)),
+    "flow": Step(3, ("nflows", "numba", "pytorch-lightning", "torch")),
+    "result": Step(4, after=("exploration",)),
+    "refined_set": Step(1, after=("eos_set", "result")),
+    "eos_likelihood": Step(3, after=("result",)),
+    "campaign": Step(3, after=("result", "survey")),
+}
+
+
+def step_key(name: str) -> list[object]:
+    step = STEPS[name]
+    libraries = {library: versions()[library] for library in ("numpy", "scipy", *step.libraries)}
+    return [step.version, libraries, *map(step_key, step.after)]
 
 
 class Savable(Protocol):
@@ -36,7 +60,7 @@ class Cache:
     folder: Path
 
     def _entry(self, step: str, key: object) -> Path:
-        return self.folder / step / f"{storage.digest(STEP_VERSIONS[step], key)}.npz"
+        return self.folder / step / f"{storage.digest(step_key(step), key)}.npz"
 
     def checkpoints(self, step: str, key: object) -> Path | None:
         """A folder for the unfinished work on an entry, which is removed once the entry is there."""

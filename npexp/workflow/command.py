@@ -16,7 +16,7 @@ from omegaconf import DictConfig, OmegaConf
 
 from npexp.errors import require
 from npexp.inference.odds import check_odds
-from npexp.workflow.entries import write_out
+from npexp.workflow.entries import choose_mass_prior, write_out
 from npexp.workflow.guard import sweep_folders
 from npexp.workflow.messages import BAD_INPUT, message
 from npexp.workflow.schema import Config
@@ -57,14 +57,17 @@ def run_job(hydra_config: DictConfig) -> None:
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
         check_odds(config.odds)
         write_out(config)
+        choose_mass_prior(config, runtime.overrides.task)
     except BAD_INPUT as error:
         sys.exit(message(error))
     from npexp.report.terminal import describe, job_name
     from npexp.workflow.job import Job
 
-    identity = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
+    identity: dict[str, Any] = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
     if task == "infer" and not config.population.informed:
         identity |= {"eos_set": None, "prior": None}
+    if task == "infer":
+        identity["ranked"] = config.is_ranked
     if config.experiment_name:
         identity["experiment"] = config.experiment_name
     job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)

@@ -12,15 +12,18 @@ from npexp.eos.summary import few_eoss_notes
 from npexp.errors import require
 from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.density import KernelDensity
+from npexp.inference.doubts import CLEAR_SIGNAL, no_signal
 from npexp.inference.mass_integral import MassIntegral
+from npexp.inference.notes import fit_range_notes, rail_notes
 from npexp.priors.direct import DirectPrior
 from npexp.report.eos_posterior import history, plot_history, ranking, write_posterior
 from npexp.report.posterior_draws import save_draws
 from npexp.workflow.entries import typed
-from npexp.workflow.eos_sets import get_eos_set
+from npexp.workflow.eos_sets import get_eos_set, without_events
 from npexp.workflow.event_likelihoods import Observation
 from npexp.workflow.hypotheses import get_direct_prior, get_source
 from npexp.workflow.job import Job
+from npexp.workflow.schema import PopulationConfig
 from npexp.workflow.summaries import Summary
 
 log = logging.getLogger(__name__)
@@ -29,24 +32,30 @@ _STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
 
 
 def run(job: Job) -> Summary:
-    config, listed = job.config, bool(job.config.events)
-    observations = [Observation.read(own) for own in ([_job_of(job, entry) for entry in config.events] or [job])]
-    check_not_repeated([name for observation in observations for name in observation.names])
+    listed = bool(job.config.events)
+    observations = [Observation.read(own) for own in ([_job_of(job, entry) for entry in job.config.events] or [job])]
+    names = [name for observation in observations for name in observation.names]
+    check_not_repeated(names)
     population = _uses_population(job, by_default=listed or not observations[0].samples)
-    selection = (listed and population) if config.task.selection is None else config.task.selection
+    selection = (listed and population) if job.config.task.selection is None else job.config.task.selection
     require(
         population or not selection, "task.selection needs a population: a flat mass prior is the same for all EOSs."
     )
-    eos_set = get_eos_set(job)
-    check_not_repeated([*eos_set.conditioned_on, *(name for own in observations for name in own.names)])
+    job, notes = without_events(job, names, list(filter(None, (own.unnamed_chirp_mass for own in observations))))
+    config, eos_set = job.config, get_eos_set(job)
+    check_not_repeated([*eos_set.conditioned_on, *names])
+    masses = config.population if population or not config.population.mass_function else PopulationConfig("uniform")
+    observations = [replace(own, job=own.job.varied(eos_set=config.eos_set, population=masses)) for own in observations]
 
-    settings = {"mass_prior": config.population.name if population else "flat", "selection": selection}
     if listed:
-        return _from_list(job, observations, eos_set, population, selection) | settings
-    alone = _from_samples if observations[0].samples else _from_strain
-    detection = observations[0].detection() if selection else np.ones(len(eos_set))
-    summary = alone(observations[0], eos_set, population, detection)
-    return summary | settings | {"event": observations[0].label, "source": config.source.name}
+        summary = _from_list(job, observations, eos_set, population, selection)
+    else:
+        alone = _from_samples if observations[0].samples else _from_strain
+        detection = observations[0].detection() if selection else np.ones(len(eos_set))
+        summary = alone(observations[0], eos_set, population, detection)
+        summary |= {"event": observations[0].label, "source": config.source.name}
+    notes = [*summary.get("notes", []), *fit_range_notes(summary.get("outside_fit_range", {})), *notes]
+    return summary | {"mass_prior": masses.name if population else "flat", "selection": selection, "notes": notes}
 
 
 def _job_of(job: Job, entry: dict[str, object]) -> Job:
@@ -55,11 +64,10 @@ def _job_of(job: Job, entry: dict[str, object]) -> Job:
 
 
 def _uses_population(job: Job, by_default: bool) -> bool:
-    """Naming a population other than the default asks for it."""
     choice, population = job.config.task.mass_prior, job.config.population
     require(choice in (None, "flat", "population"), "task.mass_prior must be flat or population.")
     require(population.informed or choice != "population", "task.mass_prior=population needs an informed population.")
-    return choice == "population" if choice else population.informed and (by_default or population.name != "uniform")
+    return choice == "population" if choice else population.informed and by_default
 
 
 def _from_samples(observation: Observation, eos_set: EOSSet, population: bool, detection: Array) -> Summary:
@@ -67,9 +75,10 @@ def _from_samples(observation: Observation, eos_set: EOSSet, population: bool, d
     density = observation.density()
     hypothesis = get_direct_prior(job) if population else None
     source = get_source(job).name
-    posterior = constrain(eos_set, density, observation.names[0], source, hypothesis, config.seed, detection)
-    summary = posterior.summary(config.task.smallest_effective_size)
-    write_posterior(job.folder, posterior, plots=summary["status"] == "ok")
+    posterior = constrain(
+        eos_set, density, observation.names[0], source, hypothesis, config.seed, detection, config.ejecta_fit
+    )
+    summary = _summary(job, posterior, [])
     if summary["status"] == "ok":
         save_draws(job.folder / "draws.npz", posterior, density)
     if config.task.bandwidth_study:
@@ -87,6 +96,9 @@ def _from_strain(observation: Observation, eos_set: EOSSet, population: bool, de
     posterior = replace(posterior, binaries=found.binaries if (detection == 1).all() else {})
     kept = ("ln_bayes_factor", "ln_bayes_factor_error", "diagnostics", "tidal_interpolation_error")
     summary = _summary(job, posterior, [found]) | {key: found.outcome[key] for key in kept if population}
+    if found.outcome["ln_bayes_factor"] < CLEAR_SIGNAL:
+        summary["notes"].insert(0, no_signal(found.outcome["ln_bayes_factor"]))
+    summary["notes"] += rail_notes(found.outcome["rails"])
     if population and (detection == 1).all():
         note = "The weights are not divided by the probability of detection. To combine events, list them as `events`."
         summary["notes"].append(note)
@@ -122,11 +134,11 @@ def _bayes_factor(found: EventLikelihood) -> Summary:
 
 
 def _summary(job: Job, posterior: EOSPosterior, found: list[EventLikelihood]) -> Summary:
-    """Named EOSs are a list of candidates and not draws from a prior, so few of them are no fault."""
-    named = job.config.eos_set.kind == "tabulated"
+    """`found` are the likelihoods that may have an error."""
+    named = posterior.prior.lists_candidates
     summary = posterior.summary(0 if named else job.config.task.smallest_effective_size)
     error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(posterior.prior))))
-    write_posterior(job.folder, posterior, summary["status"] == "ok", error)
+    write_posterior(job.folder, posterior, summary["status"] == "ok", error if found else None)
     summary["notes"] = few_eoss_notes(posterior.eos_set) if named and posterior.weight.any() else []
     return summary | ranking(posterior, error)
 

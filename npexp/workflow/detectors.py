@@ -49,22 +49,29 @@ def open_strain(job: Job, name: str, segment: Segment, estimate_psd: bool) -> li
     config, folder = job.config.event, Path(job.config.data_dir).expanduser()
     needed = (segment.start_time, segment.start_time + segment.duration)
     wanted = (needed[0] - config.psd_duration * estimate_psd, needed[1])
-    files = open_data.local_files(folder, name, needed, wanted)
+    rate = open_data.rate_for(segment.maximum_frequency)
+    files = open_data.local_files(folder, name, needed, wanted, rate)
+    filtered = (
+        f" The 4 kHz files that are there are filtered above {open_data.TOP_OF_4_KHZ:g} Hz: to use them, set "
+        f"event.maximum_frequency to at most that, not {segment.maximum_frequency:g}."
+    ) * bool(not files and open_data.local_files(folder, name, needed, wanted))
+    require(not (filtered and config.local_only), f"No 16 kHz strain of {name} is in {folder}.{filtered}")
     if not files and not config.local_only:
         advice = (
             f"Put the {name} strain files from https://gwosc.org that cover GPS {wanted[0]:.0f} to {wanted[1]:.0f}, "
-            f"named like {name[0]}-{name}_GWOSC_..._4KHZ_R1-<start>-4096.hdf5, anywhere in {folder}. To use only the "
-            "files that are there, set event.local_only=true and an event.duration that they cover."
+            f"named like {name[0]}-{name}_GWOSC_..._{rate // 1024}KHZ_R1-<start>-4096.hdf5, anywhere in {folder}. To "
+            f"use only the files that are there, set event.local_only=true and an event.duration that they cover."
+            f"{filtered}"
         )
         try:
             # The segment's files come last, since a later run takes the download as complete once they are there.
-            for url in sorted(open_data.file_urls(name, wanted), key=lambda url: Path(url).name):
+            for url in sorted(open_data.file_urls(name, wanted, rate), key=lambda url: Path(url).name):
                 fetch(url, folder / "strain" / Path(url).name, job.cache.folder)
         except Exception as error:  # gwosc passes on those of requests and of its retrying
             raise InputError(
                 f"{name}'s strain is not in {folder}, and GWOSC did not give it ({type(error).__name__}). {advice}"
             ) from error
-        files = open_data.local_files(folder, name, needed, wanted)
+        files = open_data.local_files(folder, name, needed, wanted, rate)
         require(files, f"GWOSC has no {name} strain that covers GPS {needed[0]:.0f} to {needed[1]:.0f}.")
     return [job.input(str(path), "strain file") for path in files]
 
@@ -84,11 +91,13 @@ def condition(
         psd = read_psd(files.others["asd" if detector.asd else "psd"], segment, amplitude=bool(detector.asd))
 
     if files.strain:
-        from npexp.gw.psd_estimation import estimate_psd  # gwpy is slow to import
+        from npexp.gw.filters import check_unfiltered  # gwpy is slow to import
+        from npexp.gw.psd_estimation import estimate_psd
         from npexp.gw.strain import Strain
 
         series = Strain.read(files.strain, name, detector.channel)
         strain = series.spectrum(segment)
+        check_unfiltered(series, segment)
         if not spectra:
             psd, note = estimate_psd(series, segment, config.psd_duration, holes)
             notes.append(f"{name}: {note}")

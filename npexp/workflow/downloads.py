@@ -5,7 +5,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from npexp.errors import InputError
-from npexp.workflow.schema import Config, DownloadConfig
+from npexp.workflow.schema import Config
 
 
 def fetch(url: str, target: Path, lock_folder: Path, sha256: str | None = None) -> None:
@@ -19,20 +19,12 @@ def fetch(url: str, target: Path, lock_folder: Path, sha256: str | None = None) 
         pooch.retrieve(url, sha256, target.name, target.parent, progressbar=True)
 
 
-def _source(name: str, config: Config) -> DownloadConfig | None:
-    return next((item for item in config.downloads if item.path == name), None)
-
-
-def download_target(name: str, config: Config) -> Path | None:
-    """Where this input goes if it is downloaded; None if it has no source."""
-    source = _source(name, config)
-    return Path(config.data_dir).expanduser() / "downloads" / Path(source.url).name if source else None
-
-
 def download(name: str, role: str, config: Config, lock_folder: Path) -> Path | None:
-    source, target = _source(name, config), download_target(name, config)
-    if source is None or target is None:
+    """None if this input has no source."""
+    source = next((item for item in config.downloads if item.path == name), None)
+    if source is None:
         return None
+    target = Path(config.data_dir).expanduser() / "downloads" / Path(source.url).name
     try:
         fetch(source.url, target, lock_folder, source.sha256)
     except (OSError, ValueError) as error:

@@ -4,6 +4,7 @@ An entry is an option's name, or a mapping of its keys in which `from` may name 
 written out in full before a job starts, so that its recorded config stands alone.
 """
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,8 @@ import yaml
 from omegaconf import OmegaConf
 
 from npexp.errors import require
-from npexp.workflow.schema import Config, EOSSetConfig, EventConfig, PopulationConfig, SourceConfig
+from npexp.priors.mass_function import MassFunction
+from npexp.workflow.schema import RECORDED, Config, EOSSetConfig, EventConfig, PopulationConfig, SourceConfig
 
 _SCHEMAS = {"event": EventConfig, "source": SourceConfig, "population": PopulationConfig, "eos_set": EOSSetConfig}
 _HYPOTHESIS = ("source", "population", "eos_set")
@@ -33,6 +35,16 @@ def write_out(config: Config) -> None:
             f"Each of campaign.hypotheses is a mapping with some of {', '.join(_HYPOTHESIS)}, not {given}.",
         )
         config.campaign.hypotheses[number] = {group: _full(group, entry, config) for group, entry in given.items()}
+
+
+def choose_mass_prior(config: Config, overrides: Sequence[str]) -> None:
+    """For `constrain`: a population other than a flat one is used if it is named, or differs from the default."""
+    population = config.population
+    if config.task.name != "constrain" or config.task.mass_prior or not population.informed or population.is_flat:
+        return
+    named = any(item.startswith("population=") and item != f"population={RECORDED}" for item in overrides)
+    if named or population != PopulationConfig(population.name, mass_function=MassFunction()):
+        config.task.mass_prior = "population"
 
 
 def typed(groups: dict[str, Any]) -> dict[str, Any]:

@@ -6,8 +6,18 @@ from typing import Any
 import numpy as np
 
 from npexp.arrays import Array
-from npexp.eos.constraints import Constraint, MassRadius, MassRadiusSamples, MaximumMassBound, PressureBand, PulsarMass
+from npexp.eos.constraints import (
+    Constraint,
+    MassRadius,
+    MassRadiusSamples,
+    MaximumMassBound,
+    PressureBand,
+    PulsarMass,
+    event_at,
+)
+from npexp.eos.mixtures import GaussianMixture
 from npexp.errors import InputError, require
+from npexp.inference.merger_tides import MergerTides
 from npexp.text_table import read_table
 from npexp.workflow.job import Job
 from npexp.workflow.schema import ConstraintConfig
@@ -16,7 +26,8 @@ from npexp.workflow.schema import ConstraintConfig
 _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "pulsar_mass": ({"mass", "error"}, {"minimum_mass"}),
     "m_tov": (set(), {"minimum", "maximum", "error"}),
-    "mass_radius": ({"samples"}, {"minimum_mass"}),
+    "mass_radius": (set(), {"samples", "mixtures", "minimum_mass"}),
+    "merger": ({"trigger_time", "chirp_mass", "mixtures"}, set()),
     "pressure_band": (set(), {"density", "low", "high", "low_file", "high_file", "density_range", "up_to_break"}),
 }
 
@@ -39,13 +50,14 @@ def build_constraint(job: Job, config: ConstraintConfig) -> Constraint:
         return PulsarMass(name, **given)
     if kind == "m_tov":
         return MaximumMassBound(name, **given)
+    mixtures = [GaussianMixture.of(rows, name) for rows in given.pop("mixtures", [])]
+    if kind == "merger":
+        require(len(mixtures) == 1, f"The constraint {name} needs one mixture.")
+        return MergerTides(event_at(given["trigger_time"]), given["chirp_mass"], mixtures[0])
     if kind == "mass_radius":
-        require(given.pop("samples"), f"The constraint {name} lists no samples.")
-        return MassRadius(
-            name,
-            [MassRadiusSamples.read(job.input(item, "mass-radius file")) for item in config.samples or []],
-            **given,
-        )
+        samples = [MassRadiusSamples.read(job.input(item, "mass-radius file")) for item in given.pop("samples", [])]
+        require(samples or mixtures, f"The constraint {name} lists no samples and no mixtures.")
+        return MassRadius(name, [*samples, *mixtures], **given)
     low, high = (
         _edge(job, name, config.density, given.get(side), given.get(f"{side}_file")) for side in ("low", "high")
     )

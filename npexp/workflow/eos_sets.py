@@ -2,15 +2,15 @@
 
 import json
 import logging
-from collections.abc import Callable
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 from npexp import storage
 from npexp.eos.catalogue import IN_LALSUITE
-from npexp.eos.constraints import constrained
+from npexp.eos.constraints import constrained, event_at, same_data
 from npexp.eos.eos_set import EOSSet, check_size
 from npexp.eos.files import read_eos_set, weights_places
 from npexp.eos.gp import families
@@ -28,10 +28,46 @@ _OWN_KEYS = {
     "metamodel": ("size", "variant", "seed"),
     "gp": ("size", "seed", "beta", "families", "tables", "scatter"),
 }
+_CONSTRAINT_KEYS = ("constraints", "extra_constraints")
+_SAME_CHIRP_MASS = 0.01
 
 
 def get_eos_set(job: Job) -> EOSSet:
-    return job.once(("eos_set",), lambda: _eos_set(job))
+    drawn = job.config.eos_set.kind in ("metamodel", "gp")
+    return job.once(("eos_set",), lambda: replace(_eos_set(job), drawn=drawn))
+
+
+def without_events(job: Job, names: Sequence[str], chirp_masses: Sequence[float] = ()) -> tuple[Job, list[str]]:
+    """The job with a set that leaves out the mergers that it analyses, and a note on each.
+
+    Samples that do not tell their event are known by their source-frame `chirp_masses`.
+    """
+
+    def analysed(item: ConstraintConfig) -> bool:
+        return item.kind == "merger" and (
+            any(same_data(event_at(item.trigger_time or 0.0), name) for name in names)
+            or any(abs((item.chirp_mass or 0.0) / mass - 1) < _SAME_CHIRP_MASS for mass in chirp_masses)
+        )
+
+    config = job.config.eos_set
+    kept = {key: [item for item in getattr(config, key) if not analysed(item)] for key in _CONSTRAINT_KEYS}
+    left_out = [item.name or event_at(item.trigger_time or 0.0) for item in filter(analysed, _all_constraints(config))]
+    notes = [f"eos_set={config.name} leaves out {name}, so that it does not count twice." for name in left_out]
+    return job.varied(eos_set=replace(config, **kept)), notes  # type: ignore[arg-type]
+
+
+def without_own_event(job: Job) -> tuple[Job, list[str]]:
+    event = job.config.event
+    return without_events(job, [event_at(event.trigger_time)] if event.trigger_time and not event.injection else [])
+
+
+def get_redrawing(job: Job) -> Any:
+    """Of a set of the kind `metamodel`."""
+    from npexp.eos.redrawing import Redrawing
+
+    config = job.config.eos_set
+    constraints = [build_constraint(job, item) for item in _all_constraints(config)]
+    return Redrawing(get_eos_set(job), constraints, config.variant, config.seed)
 
 
 def _eos_set(job: Job) -> EOSSet:
@@ -39,7 +75,7 @@ def _eos_set(job: Job) -> EOSSet:
     require(config.kind != "uninformed", "eos_set=uninformed has no EOSs, so it serves task=infer only.")
     require(config.kind in _OWN_KEYS, f"Unknown eos_set.kind {config.kind}; choose from {', '.join(_OWN_KEYS)}.")
     require(config.seed >= 0, "eos_set.seed must not be negative.")
-    # A variant is let through, so that one sweep can hold the paper's sets beside others.
+    # A variant is let through, as draw_more is, so that one sweep can hold the paper's sets beside others.
     for key in {key for keys in _OWN_KEYS.values() for key in keys} - {*_OWN_KEYS[config.kind], "variant"}:
         readers = " or ".join(kind for kind, keys in _OWN_KEYS.items() if key in keys)
         require(
@@ -128,9 +164,8 @@ def _gp_set(job: Job) -> EOSSet:
 def _metamodel_set(job: Job) -> EOSSet:
     config = job.config.eos_set
     listed = _all_constraints(config)
-    if any(job.needs_download(name) for item in listed for name in item.samples or []) and (
-        shipped := _from_shipped_draws(job)
-    ):
+    check_size(config.size)
+    if shipped := _from_shipped_draws(job):
         return shipped
     before = len(job.hashes_in_order)
     constraints = [build_constraint(job, item) for item in listed]
@@ -144,26 +179,45 @@ def _metamodel_set(job: Job) -> EOSSet:
     return _cached(job, [recipe(config), job.hashes_in_order[before:]], draw)
 
 
+def sample_files(config: EOSSetConfig, count: int | None = None) -> list[str]:
+    """Of its constraints, or of so many of the first."""
+    return [name for item in _all_constraints(config)[:count] for name in item.samples or []]
+
+
 def _from_shipped_draws(job: Job) -> EOSSet | None:
-    """The draws that ship with npexp, if they and any further constraints give the set that is asked for."""
+    """The draws that ship with npexp, if they and any further constraints give the set that is asked for.
+
+    They serve whether or not their samples are at hand, unless the user has other samples under those names.
+    """
     config, wanted = job.config.eos_set, recipe(job.config.eos_set)
-    listed = _all_constraints(config)
     for resource in sorted(resources.files("npexp.eos").joinpath("draws").iterdir(), key=str):
         path = Path(str(resource))
-        header = storage.read_npz(path, "shipped file", only=lambda name: name == storage.HEADER)[storage.HEADER]
-        made = json.loads(str(header))["recipe"]
-        count = len(made["constraints"])
+        arrays = storage.read_npz(path, "shipped file", only=lambda name: name == storage.HEADER)
+        header = json.loads(str(arrays[storage.HEADER]))
+        made, count = header["recipe"], len(header["recipe"]["constraints"])
         if made | {"size": config.size} != wanted | {"constraints": wanted["constraints"][:count]}:
             continue
-        from npexp.eos.metamodel_sets import in_variant, load_draws
-
-        further = in_variant([build_constraint(job, item) for item in listed[count:]], config.variant)
-        eos_set = constrained(_cached(job, storage.file_digest(path), partial(load_draws, path)), further)
-        if round(eos_set.effective_size, 3) >= config.size:
-            return eos_set
-        log.warning(
-            "The shipped draws give an effective size of %d, not eos_set.size=%d, so the NICER samples are needed.",
-            eos_set.effective_size,
-            config.size,
-        )
+        at_hand = [
+            (name, used)
+            for name, used in zip(sample_files(config, count), header["files"], strict=True)
+            if job.find(name)
+        ]
+        if config.size <= made["size"] and all(
+            job.hash_of(job.input(name, "mass-radius file")) == used for name, used in at_hand
+        ):
+            eos_set = _solved_draws(job, path, count)
+            return eos_set if round(eos_set.effective_size, 3) >= config.size else None
     return None
+
+
+def _solved_draws(job: Job, path: Path, count: int) -> EOSSet:
+    """`count` of the config's constraints are in the file's weights."""
+    config, before = job.config.eos_set, len(job.hashes_in_order)
+    further = [build_constraint(job, item) for item in _all_constraints(config)[count:]]
+
+    def solve() -> EOSSet:
+        from npexp.eos.metamodel_sets import load_draws
+
+        return load_draws(path, config.size, further)
+
+    return _cached(job, [storage.file_digest(path), recipe(config), job.hashes_in_order[before:]], solve)

@@ -16,14 +16,16 @@ from npexp.inference.eos_likelihood import check_source, eos_likelihoods
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.fast import check_waveform
 from npexp.inference.mass_integral import MassIntegral
-from npexp.inference.selection import relative_detection
+from npexp.inference.parameters import comoving_volume
+from npexp.inference.selection import detected_volumes
+from npexp.priors.binary import chirp_mass_of
 from npexp.priors.populations import UNIFORM
 from npexp.workflow.events import data_name, get_event, get_exploration, with_settled_windows
 from npexp.workflow.hypotheses import Hypothesis, get_direct_prior, get_hypothesis, get_source
 from npexp.workflow.job import Job
-from npexp.workflow.provenance import versions
 
 _TYPICAL_BAND = Segment(0.0, 4.0, 20.0, 1600.0)
+_TYPICAL_VOLUME = 1e9
 
 
 @dataclass(frozen=True)
@@ -57,6 +59,13 @@ class Observation:
         config = self.job.config.event
         return config.posterior.rpartition("/")[2] if config.posterior and config.injection else config.name
 
+    @property
+    def unnamed_chirp_mass(self) -> float | None:
+        """In the source frame, of samples that are known only by their file."""
+        return (
+            float(np.median(chirp_mass_of(*self.samples.masses.T))) if self.samples and len(self.names) == 1 else None
+        )
+
     def density(self) -> KernelDensity:
         assert self.samples
         return KernelDensity.of(self.samples, self.job.config.task.bandwidth)
@@ -78,16 +87,23 @@ class Observation:
         return found.times(np.where(eos_set.weight > 0, direct.held, 1.0))
 
     def detection(self) -> Array:
-        """Each EOS's relative probability of detection. Samples tell nothing of the noise, so O4's stands in."""
+        """Each EOS's probability of detection, in the volume that the event's evidence is averaged over.
+
+        Samples tell neither their noise nor that volume, so O4's noise and 1 Gpc³ stand in.
+        """
+        job = self.job
         if self.samples:
-            noise = (
-                _TYPICAL_BAND.frequencies,
-                np.array([design_psd(name, _TYPICAL_BAND) for name in NETWORKS["O4"].values()]),
+            volume, noise = (
+                _TYPICAL_VOLUME,
+                (
+                    _TYPICAL_BAND.frequencies,
+                    np.array([design_psd(name, _TYPICAL_BAND) for name in NETWORKS["O4"].values()]),
+                ),
             )
         else:
-            event = get_event(self.job)
-            noise = event.segment.frequencies, event.psd
-        return relative_detection(get_direct_prior(self.job), *noise, self.job.config.task.snr_threshold)
+            event = with_settled_windows(job, get_event(job))
+            volume, noise = comoving_volume(event.luminosity_distance), (event.segment.frequencies, event.psd)
+        return detected_volumes(get_direct_prior(job), *noise, job.config.task.snr_threshold) / volume
 
     def _from_strain(self, hypothesis: Hypothesis) -> EventLikelihood:
         job, config = self.job, self.job.config
@@ -106,6 +122,5 @@ class Observation:
             hypothesis.key,
             asdict(config.sampler),
             config.seed,
-            versions(),
         ]
         return job.cache.get("eos_likelihood", key, weigh, EventLikelihood.load)

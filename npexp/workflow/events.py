@@ -4,6 +4,7 @@ import tempfile
 from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -16,12 +17,15 @@ from npexp.gw.simulation import inject
 from npexp.gw.waveform import Waveform
 from npexp.inference import windows
 from npexp.inference.exploration import Exploration, explore
+from npexp.inference.survey import Survey, surveyed
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.report.event_figure import plot_event
 from npexp.workflow.detectors import DetectorFiles, condition, named_files, open_strain
 from npexp.workflow.job import Job
 from npexp.workflow.schema import EventConfig
+
+_NOT_OF_THE_STRAIN = ("name", "posterior", "posterior_label", "mass_frame", "sampling_prior")
 
 
 def get_event(job: Job) -> Event:
@@ -42,27 +46,39 @@ def get_event(job: Job) -> Event:
     files = {name: found for name, found in files.items() if name not in absent}
     hashes = [[name, *map(job.hash_of, found.paths)] for name, found in files.items()]
     notes = [f"{name} is left out: its strain is not in data_dir." for name in absent]
-    key = [asdict(config), job.config.waveform, hashes]
-    return job.cache.get("event", key, lambda: _conditioned(job, segment, files, notes), Event.load)
+    key = [{key: value for key, value in asdict(config).items() if key not in _NOT_OF_THE_STRAIN}, hashes]
+    event = job.cache.get(
+        "event", [key, job.config.waveform], lambda: _conditioned(job, segment, files, notes), Event.load
+    )
+    return replace(event, name=config.name)
 
 
 def with_settled_windows(job: Job, event: Event) -> Event:
     """Default ranges are widened once where the likelihood presses on them. No hypothesis or seed has a say in it."""
     config = job.config.event
     defaulted = ["chirp_mass"] * _is_rough(config) + ["luminosity_distance"] * (not config.luminosity_distance)
-    if not defaulted or not Waveform.of(event).simple_phase:
+    if not defaulted:
         return event
     return windows.widened(event, defaulted, partial(get_exploration, job, seed=0))
 
 
 def get_exploration(job: Job, event: Event, source: Source, common: CommonPriors, seed: int) -> Exploration:
-    (start, end), injection = common.limits("geocent_time"), job.config.event.injection
-    check_time = not (injection and start <= injection.get("geocent_time", event.trigger_time) <= end)
     return job.cache.get(
         "exploration",
-        [event.digest, source.name, common.specification, seed, check_time],
-        lambda: explore(event, source, common, seed, job.sampler_cores, check_time),
+        [event.digest, source.name, common.specification, seed],
+        lambda: explore(event, source, common, seed, job.sampler_cores),
         Exploration.load,
+    )
+
+
+def get_survey(job: Job, event: Event, overrides: dict[str, Any]) -> Survey:
+    """No hypothesis or seed has a say in it."""
+    event, source, common = surveyed(event, overrides)
+    return job.cache.get(
+        "survey",
+        [event.digest, common.specification],
+        lambda: Survey.of(event, source, common, get_exploration(job, event, source, common, 0)),
+        Survey.load,
     )
 
 

@@ -12,7 +12,7 @@ from hydra.experimental.callback import Callback
 from omegaconf import DictConfig, OmegaConf
 
 from npexp.errors import InputError, require
-from npexp.inference.odds import check_odds
+from npexp.inference.odds import GROUPS, ambiguous_odds, check_odds
 from npexp.priors.sources import NEUTRON_STARS
 from npexp.workflow.messages import BAD_INPUT, message
 from npexp.workflow.summaries import SUMMARY, holds_result
@@ -36,7 +36,7 @@ class Guard(Callback):
 def _admit(config: DictConfig, folder: Path, sweep: bool) -> None:
     try:
         _require_no_hidden_option(config)
-        check_odds(config.odds, _hypothesis_names(config))
+        _check_odds(config)
         _lock(folder)
         if not (sweep and _same_sweep(config, folder)):
             require(
@@ -74,13 +74,17 @@ def _require_no_hidden_option(config: DictConfig) -> None:
             )
 
 
-def _hypothesis_names(config: DictConfig) -> set[str]:
-    """Of every population and EOS set that the command could run."""
-    loader, names = GlobalHydra.instance().config_loader(), set()
-    for group in ("population", "eos_set") if set(config.odds) - set(NEUTRON_STARS) else ():
-        for option in loader.get_group_options(group):
+def _check_odds(config: DictConfig) -> None:
+    """Against every population and EOS set that the command could run, and against those that it names."""
+    odds: Any = OmegaConf.to_container(config.odds)
+    loader, options, named = GlobalHydra.instance().config_loader(), dict[str, set[str]](), dict[str, list[str]]()
+    for group in GROUPS:
+        given = (item.partition("=") for item in config.hydra.overrides.task)
+        named[group] = [name for key, _, value in given if key in (group, f"{group}.name") for name in value.split(",")]
+        options[group] = set(named[group])
+        for option in loader.get_group_options(group) if set(odds) - set(NEUTRON_STARS) else ():
             own: Any = OmegaConf.to_container(hydra.compose(f"{group}/{option}")[group])
-            names |= {option, own.get("name", option)}
-        renamed = (item.partition("=")[2] for item in config.hydra.overrides.task if item.startswith(f"{group}.name="))
-        names |= {name for value in renamed for name in value.split(",")}
-    return names
+            options[group] |= {option, own.get("name", option)}
+    check_odds(odds, options)
+    if fault := ambiguous_odds(odds, named):
+        raise InputError(fault)

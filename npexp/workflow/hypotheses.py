@@ -14,6 +14,8 @@ from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import FlowPrior, load_flow
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.mass_function import PAIRING_EXPONENT, SPINS
+from npexp.priors.masses import has_share
 from npexp.priors.populations import Population
 from npexp.priors.prior import InformedPrior
 from npexp.priors.sources import Source
@@ -38,6 +40,7 @@ class Hypothesis:
     uninformed_limits: tuple[float, float]
     overrides: dict[str, Any]
     """Of the common priors."""
+    ejecta_fit: str
     flow: FlowPrior | None = None
 
     @property
@@ -48,14 +51,15 @@ class Hypothesis:
     def key(self) -> list[Any]:
         """Equal for hypotheses that are the same under other names."""
         prior = self.informed.digest if self.informed else [asdict(self.source), self.uninformed_limits]
-        return [prior, self.overrides, asdict(self.flow.settings) if self.flow else None]
+        flow = self.flow and storage.digest(asdict(self.flow.settings), *self.flow.state.values())
+        return [prior, self.overrides, flow, self.ejecta_fit]
 
     def on(self, event: Event) -> Problem:
         common = CommonPriors.build(self.source, event.trigger_time, event.luminosity_distance, self.overrides)
         if self.flow:
-            return Problem(event, self.flow, common, self.direct)
+            return Problem(event, self.flow, common, self.direct, self.ejecta_fit)
         prior = self.informed or UninformedPrior(self.source, event.chirp_mass, *self.uninformed_limits)
-        return Problem(event, prior, common)
+        return Problem(event, prior, common, ejecta_fit=self.ejecta_fit)
 
 
 def get_hypothesis(job: Job) -> Hypothesis:
@@ -71,10 +75,17 @@ def get_hypothesis(job: Job) -> Hypothesis:
                 not {name, *sizes} & set(overrides), f"Set population.{name} or common_priors on that spin, not both."
             )
             overrides[name] = law
+    overrides = (SPINS if population.mass_function else {}) | overrides
     eos_set = config.eos_set.name if population.informed else None
-    names = {"source": source.name, "population": population.name, "eos_set": eos_set}
+    names = {"source": source.name, "population": population.name, "eos_set": eos_set, "ranked": config.is_ranked}
     limits = (population.minimum_mass_ratio, population.maximum_lambda)
-    return Hypothesis(names, source, _informed_prior(job, source) if population.informed else None, limits, overrides)
+    informed = _informed_prior(job, source) if population.informed else None
+    return Hypothesis(names, source, informed, limits, overrides, config.ejecta_fit)
+
+
+def can_occur(job: Job) -> bool:
+    population = job.config.population
+    return has_share(get_source(job), Population(mass_function=population.mass_function))
 
 
 def shared_priors(job: Job) -> dict[str, Any]:
@@ -89,7 +100,10 @@ def _population(job: Job, source: Source, heaviest_star: Callable[[], float]) ->
     """The heaviest star may take an EOS set to know, so all else is checked first."""
     config = job.config.population
     mixture = (tuple(config.means), tuple(config.widths), tuple(config.fractions))
-    population = Population(*mixture, config.minimum_mass, config.pairing_exponent)
+    pairing = (
+        PAIRING_EXPONENT * bool(config.mass_function) if config.pairing_exponent is None else config.pairing_exponent
+    )
+    population = Population(*mixture, config.minimum_mass, pairing, mass_function=config.mass_function)
     if config.path is None:
         return population
     require(config.path, "population.path must name a file of mass samples.")
@@ -112,8 +126,8 @@ def get_direct_prior(job: Job) -> DirectPrior:
 
 def _informed_prior(job: Job, source: Source) -> InformedPrior:
     config = job.config
-    if not source.stars:  # no EOS has a say, nor any law of stars' masses
-        population = _population(job, source, lambda: source.maximum_black_hole_mass)
+    if not source.stars and not config.population.mass_function:  # no EOS has a say, nor any law of stars' masses
+        population = _population(job, source, lambda: source.black_hole_range[1])
         pairing = Population(pairing_exponent=population.pairing_exponent)
         return UniformTidesPrior(source, population if population.is_joint else pairing)
     if config.eos_set.kind != "uninformed":
@@ -138,7 +152,7 @@ def flow_settings(job: Job) -> FlowSettings:
 def get_flow(job: Job, direct: DirectPrior) -> FlowPrior:
     """Trained once. torch and Lightning are imported only then."""
     settings = flow_settings(job)
-    key = storage.digest(direct.digest, asdict(settings), job.config.seed)
+    key = storage.digest(direct.tidal_digest, asdict(settings), job.config.seed)
     logged = set()
 
     def log_epoch(epoch: int, losses: dict[str, float]) -> None:

@@ -1,62 +1,74 @@
 """`task=infer`: one hypothesis on one event."""
 
 from dataclasses import asdict, replace
-
-import numpy as np
+from importlib import metadata
 
 from npexp import storage
 from npexp.eos.constraints import same_data
-from npexp.eos.summary import few_eoss_notes
-from npexp.errors import require
+from npexp.eos.eos_set import EOSSet
+from npexp.errors import InputError, require
 from npexp.gw.event import Event
-from npexp.gw.waveform import Waveform
 from npexp.inference.fast import check_waveform, run_fast_or_direct
 from npexp.inference.nested import BilbySettings, run_bilby
+from npexp.inference.notes import notes
 from npexp.inference.problem import Problem
+from npexp.inference.refinement import needs_more_eoss, refined_set
 from npexp.inference.result import Result
 from npexp.inference.result_file import write_bilby_result
-from npexp.inference.windows import pressed_edges
 from npexp.priors.direct import DirectPrior
 from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
 from npexp.report.hypothesis_draws import save_draws
-from npexp.workflow.events import copy_event_figure, data_name, get_event, get_exploration, with_settled_windows
-from npexp.workflow.hypotheses import Hypothesis, flow_summary, get_hypothesis, shared_priors, with_flow
+from npexp.workflow.eos_sets import get_redrawing, recipe, without_own_event
+from npexp.workflow.events import (
+    copy_event_figure,
+    data_name,
+    get_event,
+    get_exploration,
+    get_survey,
+    with_settled_windows,
+)
+from npexp.workflow.hypotheses import Hypothesis, can_occur, flow_summary, get_hypothesis, shared_priors, with_flow
 from npexp.workflow.job import Job
-from npexp.workflow.provenance import versions
 from npexp.workflow.summaries import Summary
-
-_FEW_EOSS, _JUDGED_SAMPLES = 100, 200
 
 
 def run(job: Job) -> Summary:
     config = job.config
     require(not config.events, "events is for task=constrain. To infer several, sweep: npexp -m event=first,second")
-    bilby_settings = _checked_sampler(job)
-    event, hypothesis = _checked_inputs(job)
+    bilby_settings, event = _checked_sampler(job), get_event(job)
+    if not bilby_settings:
+        check_waveform(event)
+    job, own_notes = without_own_event(job)
+    # All is read and checked before the windows are settled, which is the first long work.
+    hypothesis = _checked_hypothesis(job, event) if can_occur(job) else None
     event = with_settled_windows(job, event)
-    hypothesis = with_flow(job, hypothesis) if hypothesis.on(event).box else hypothesis
-    problem = hypothesis.on(event)
-    result = _cached_result(job, hypothesis, problem, bilby_settings)
-
     extras: Summary = {"data_key": storage.digest(event.digest, event.luminosity_distance, shared_priors(job))}
+    extras |= {"odds": config.odds, "analysed": _analysed(event)}
+    if hypothesis is None:
+        reason = f"Under population={config.population.name} no black hole is lighter than a neutron star."
+        return Result("no_support", reason, population_odds=0.0).summary() | extras
+
+    hypothesis = with_flow(job, hypothesis) if hypothesis.on(event).box else hypothesis
+    result = _cached_result(job, hypothesis, event, bilby_settings)
     if hypothesis.flow:
         hypothesis.flow.save(job.folder / "flow.npz")
         extras["flow"] = flow_summary(hypothesis.flow)
-    if hypothesis.informed and problem.box and (not hypothesis.flow or result.diagnostics.get("flow_replaced")):
-        problem, extras["prior"] = replace(problem, prior=hypothesis.informed, direct=None), "direct"
-    copy_event_figure(job, event)
-    if result.samples:
-        label = f"{config.source.name}_{config.population.name}"
-        path = job.folder / "result.hdf5"
-        write_bilby_result(path, result, problem, config.sampler.name, label, data_name(config.event))
-    if result.status == "ok":
-        corner_plot(job.folder / "corner.png", {"posterior": result.samples}, POSTERIOR_PARAMETERS)
-    save_draws(job.folder / "draws.npz", result, problem.prior)
-    return (
-        result.summary()
-        | extras
-        | {"odds": config.odds, "analysed": _analysed(event), "notes": _notes(problem, result)}
-    )
+    if result.diagnostics.get("flow_replaced"):
+        hypothesis = replace(hypothesis, flow=None)
+    can_draw_more = config.eos_set.draw_more and config.eos_set.kind == "metamodel" and not bilby_settings
+    if can_draw_more and needs_more_eoss(result):
+        try:
+            hypothesis = _with_more_eoss(job, hypothesis, event, result)
+            result = _cached_result(job, hypothesis, event, None)
+        except InputError as error:
+            own_notes.append(f"No more EOSs could be drawn. {error}")
+    problem = hypothesis.on(event)
+    if hypothesis.informed and problem.box and not hypothesis.flow:
+        extras["prior"] = "direct"
+    if config.is_ranked:
+        extras["survey"] = get_survey(job, event, shared_priors(job)).against(problem)
+    _write_files(job, problem, result)
+    return result.summary() | extras | {"notes": notes(problem, result, extras.get("survey")) + own_notes}
 
 
 def _checked_sampler(job: Job) -> BilbySettings | None:
@@ -71,27 +83,34 @@ def _checked_sampler(job: Job) -> BilbySettings | None:
     return settings
 
 
-def _checked_inputs(job: Job) -> tuple[Event, Hypothesis]:
-    """All are read and checked before the windows are settled, which is the first long work."""
-    event, name = get_event(job), data_name(job.config.event)
-    if job.config.sampler.name == "fast":
-        check_waveform(event)
-    hypothesis = get_hypothesis(job)
+def _checked_hypothesis(job: Job, event: Event) -> Hypothesis:
+    hypothesis, name = get_hypothesis(job), data_name(job.config.event)
     hypothesis.on(event)
     require(
         not (hypothesis.direct and any(same_data(name, used) for used in hypothesis.direct.eos_set.conditioned_on)),
         f"The EOS set is already conditioned on {name}, so it cannot be this event's prior.",
     )
-    return event, hypothesis
+    return hypothesis
 
 
-def _cached_result(job: Job, hypothesis: Hypothesis, problem: Problem, bilby_settings: BilbySettings | None) -> Result:
+def _result_key(job: Job, hypothesis: Hypothesis, event: Event) -> list[object]:
+    config = job.config
+    return [
+        event.digest,
+        hypothesis.on(event).common.specification,
+        hypothesis.key,
+        asdict(config.sampler),
+        config.seed,
+    ]
+
+
+def _cached_result(job: Job, hypothesis: Hypothesis, event: Event, bilby_settings: BilbySettings | None) -> Result:
     """So that a sweep that is started again does only what is missing."""
-    config, event = job.config, problem.event
+    config, problem, key = job.config, hypothesis.on(event), _result_key(job, hypothesis, event)
     # bilby's samplers draw differently with another number of workers, so they take more than one only if asked.
     pool = config.workers or 1
-    sampler = [asdict(config.sampler), pool if bilby_settings else None]
-    key = [event.digest, problem.common.specification, hypothesis.key, sampler, config.seed, versions()]
+    if bilby_settings:
+        key += [pool, [package.version for package in metadata.distributions(name=bilby_settings.name)]]
 
     def sample() -> Result:
         if bilby_settings:
@@ -102,39 +121,35 @@ def _cached_result(job: Job, hypothesis: Hypothesis, problem: Problem, bilby_set
     return job.cache.get("result", key, sample, Result.load)
 
 
+def _with_more_eoss(job: Job, hypothesis: Hypothesis, event: Event, result: Result) -> Hypothesis:
+    """The larger set is left in the job's folder, since the samples' `eos_index` counts in it."""
+    problem, direct, seed, before = hypothesis.on(event), hypothesis.direct, job.config.seed, len(job.hashes_in_order)
+    assert direct
+    redrawing = get_redrawing(job)
+
+    def refine() -> EOSSet:
+        explored = get_exploration(job, event, hypothesis.source, problem.common, seed)
+        return refined_set(problem, result, redrawing.towards, seed, explored, job.sampler_cores)
+
+    key = [_result_key(job, hypothesis, event), recipe(job.config.eos_set), job.hashes_in_order[before:]]
+    eos_set = replace(job.cache.get("refined_set", key, refine, EOSSet.load), drawn=True)
+    eos_set.save(job.folder / "eos_set.npz")
+    return replace(hypothesis, informed=DirectPrior(direct.source, direct.masses.population, eos_set), flow=None)
+
+
+def _write_files(job: Job, problem: Problem, result: Result) -> None:
+    config = job.config
+    copy_event_figure(job, problem.event)
+    if result.samples:
+        label = f"{config.source.name}_{config.population.name}"
+        path = job.folder / "result.hdf5"
+        write_bilby_result(path, result, problem, config.sampler.name, label, data_name(config.event))
+    if result.status == "ok":
+        corner_plot(job.folder / "corner.png", {"posterior": result.samples}, POSTERIOR_PARAMETERS)
+    save_draws(job.folder / "draws.npz", result, problem.prior)
+
+
 def _analysed(event: Event) -> Summary:
     """The settings as they came out, defaults included."""
     ranges = {"chirp_mass": list(event.chirp_mass), "luminosity_distance": list(event.luminosity_distance)}
     return {"detectors": list(event.detectors), "waveform": event.waveform, **asdict(event.segment), **ranges}
-
-
-def _notes(problem: Problem, result: Result) -> list[str]:
-    event, waveform = problem.event, Waveform.of(problem.event)
-    notes = ["The flow is a poor fit where this event lies, so the direct prior is used."] * (
-        "flow_replaced" in result.diagnostics
-    ) + list(event.notes)
-    if not waveform.tidal:
-        notes.append(f"{event.waveform} has no tides, so the data say nothing about Λ.")
-    if not waveform.precessing:
-        notes.append(f"{event.waveform} does not precess, so only the spins' aligned parts count.")
-    if result.status == "ok":
-        ranges = {
-            "chirp_mass": event.chirp_mass,
-            "luminosity_distance": problem.common.limits("luminosity_distance"),
-        }
-        for name, side in pressed_edges(result.samples, np.ones(len(result.samples["chirp_mass"])), ranges):
-            edge = f"{('lower', 'upper')[side]} edge of {name}, {ranges[name][side]:.5g}"
-            notes.append(f"The posterior presses on the {edge}, which is kept.")
-        if isinstance(direct := problem.direct or problem.prior, DirectPrior):
-            notes += few_eoss_notes(direct.eos_set)
-            if "radius" not in direct.eos_set.stars:
-                notes.append("The EOS set has no radii, so they come from a universal relation with Λ, good to 6.5%.")
-            if direct.source.stars == [1]:
-                notes.append("The fits for what is left outside the black hole were made for heavier ones than this.")
-            size = direct.supporting_size(*(result.samples[f"mass_{i}_source"][:_JUDGED_SAMPLES] for i in (1, 2)))
-            if size < min(_FEW_EOSS, direct.eos_set.effective_size / 4):
-                notes.append(
-                    f"Only about {max(size, 1):.0f} of the set's EOSs allow these masses. ln B holds for this set, and "
-                    "another draw of the set may move it by much more than its error."
-                )
-    return notes

@@ -15,7 +15,7 @@ from joblib import cpu_count
 from npexp import storage
 from npexp.errors import InputError, require
 from npexp.workflow.cache import Cache
-from npexp.workflow.downloads import download, download_target
+from npexp.workflow.downloads import download
 from npexp.workflow.provenance import versions
 from npexp.workflow.schema import Config
 from npexp.workflow.summaries import CONFIG, SUMMARY, Summary, holds_result, read_json, read_summary
@@ -27,7 +27,7 @@ _MOST_SAMPLER_CORES = 4
 _LARGEST_INPUT_BYTES = 8 * 2**30
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
 _LARGEST_LOGGED_BYTES = 100e6
-_BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds")
+_BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds", "survey", "rails")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
 Value = TypeVar("Value")
 
@@ -82,10 +82,6 @@ class Job:
             Path(self.config.data_dir).expanduser() / given,
         ]
         return next((place for place in places if name and place.exists()), None)
-
-    def needs_download(self, name: str) -> bool:
-        target = download_target(name, self.config)
-        return bool(target and not target.exists() and not self.find(name))
 
     def input(self, name: str, role: str) -> Path:
         """As `find`, for something that must be there or among the `downloads`. Its hash is recorded."""

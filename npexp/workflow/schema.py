@@ -1,14 +1,17 @@
 """The typed config. A key that is not here is an error; docs/config.md explains each."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from npexp.errors import require
 from npexp.inference.settings import CampaignSettings, FastSettings, SamplingPrior
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.mass_function import MassFunction
 from npexp.priors.sources import NEUTRON_STARS
 
 GROUPS = ("task", "source", "population", "eos_set", "event", "prior", "flow_arch", "sampler")
+RECORDED = "recorded"
+"""The option of each group that a rerun picks."""
 
 
 def _option_name(group: str) -> Any:
@@ -32,7 +35,7 @@ class TaskConfig:
 @dataclass
 class SourceConfig:
     name: str = _option_name("source")
-    maximum_black_hole_mass: float = 5.0
+    maximum_black_hole_mass: float | None = None
     minimum_black_hole_mass: float | None = None
 
 
@@ -44,7 +47,8 @@ class PopulationConfig:
     widths: list[float] = field(default_factory=list)
     fractions: list[float] = field(default_factory=list)
     minimum_mass: float = 1.0
-    pairing_exponent: float = 0.0
+    pairing_exponent: float | None = None
+    mass_function: MassFunction | None = None
     neutron_star_spin: Any = None
     black_hole_spin: Any = None
     path: str | None = None
@@ -52,6 +56,15 @@ class PopulationConfig:
     bandwidth: float | None = None
     minimum_mass_ratio: float = 0.125
     maximum_lambda: float = 5000.0
+
+    def __post_init__(self) -> None:
+        """Masses that the user states take the place of a mass function, with its spins and odds."""
+        if self.mass_function and (self.means or self.widths or self.fractions or self.path is not None):
+            self.mass_function, self.name = None, self.name.replace("astrophysical", "custom")
+
+    @property
+    def is_flat(self) -> bool:
+        return self.informed and replace(self, name="") == PopulationConfig(name="")
 
 
 @dataclass
@@ -71,6 +84,9 @@ class ConstraintConfig:
     minimum: float | None = None
     maximum: float | None = None
     samples: list[str] | None = None
+    mixtures: list[Any] | None = None
+    chirp_mass: float | None = None
+    trigger_time: float | None = None
     density: list[float] | None = None
     low: list[float] | None = None
     high: list[float] | None = None
@@ -90,6 +106,7 @@ class EOSSetConfig:
     size: int = 5000
     variant: str = "corrected"
     seed: int = 0
+    draw_more: bool = True
     beta: float = 0.0
     families: str | None = None
     tables: str | None = None
@@ -210,11 +227,17 @@ class Config:
     flow_arch: FlowConfig = field(default_factory=FlowConfig)
     sampler: SamplerConfig = field(default_factory=SamplerConfig)
     campaign: CampaignConfig = field(default_factory=CampaignConfig)
-    odds: dict[str, float] = field(default_factory=lambda: dict.fromkeys(NEUTRON_STARS, 1.0))
-    waveform: str = "IMRPhenomXP_NRTidalv3"
+    odds: dict[str, Any] = field(default_factory=lambda: dict.fromkeys(NEUTRON_STARS, 1.0))
+    waveform: str = "XP_matter"
+    ejecta_fit: str = "kruger_foucart"
     seed: int = 0
     data_dir: str = "data"
     workers: int | None = None
     downloads: list[DownloadConfig] = field(default_factory=list)
     experiment_name: str | None = None
     rerun: RerunConfig = field(default_factory=RerunConfig)
+
+    @property
+    def is_ranked(self) -> bool:
+        """The uninformed prior gains from a window chosen after seeing the data. Uniform tides are a control."""
+        return self.population.informed and self.eos_set.kind != "uninformed"

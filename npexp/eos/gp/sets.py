@@ -120,6 +120,7 @@ def draw_gp_set(
         conditioned_on=(_CUT_NAME,),
         diagnostics={"compositions": details},
         attachments=attachments | _family_curves(families),
+        drawn=True,
     )
 
 
