@@ -50,6 +50,6 @@ def _tidal_phase(sequence: lal.REAL8Vector, masses: tuple[float, float]) -> Arra
     """The model's own, at its largest Λ. It is proportional to Λ."""
     phase, amplitude, taper = (lal.CreateREAL8Vector(sequence.length) for _ in range(3))
     lalsimulation.SimNRTunedTidesFDTidalPhaseFrequencySeries(
-        phase, amplitude, taper, sequence, *masses, 0.0, LARGEST_LAMBDA, lalsimulation.NRTidalv2_V
+        phase, amplitude, taper, sequence, *masses, 0.0, LARGEST_LAMBDA, 0.0, 0.0, lalsimulation.NRTidalv2_V
     )
     return np.array(phase.data)

@@ -33,8 +33,11 @@ def railing(favoured: Run) -> str | None:
     )
 
 
-def missed_signal(runs: Sequence[Run]) -> str | None:
-    """If the survey finds a signal, and it lies outside these hypotheses or fits clearly better than any of them."""
+def missed_signal(runs: Sequence[Run], alone: bool = False) -> str | None:
+    """If the survey finds a signal, and it lies outside these hypotheses or fits clearly better than any of them.
+
+    A run that is judged `alone` may have others beside it in a sweep.
+    """
     surveys = [run["survey"] for run in runs if run.get("survey")]
     if not surveys or surveys[0]["ln_bayes_factor"] < CLEAR_SIGNAL:
         return None
@@ -56,9 +59,9 @@ def missed_signal(runs: Sequence[Run]) -> str | None:
     limits = [limit for limit in limits if limit["parameter"].startswith("mass")] or limits * (gain >= CLEAR_SIGNAL)
     absent = [name for name in ("bns", "nsbh", "bbh") if name not in by_source]
     remedies = [f"move {describe_limit(max(limits, key=lambda limit: limit['excluded']))}"] if limits else []
-    remedies += [f"run source={','.join(absent)} too"] * bool(absent)
+    remedies += ["take another source" if alone else f"also run source={','.join(absent)}"] * bool(absent)
     finding = f"fits better by {gain:.0f} in ln L" if gain >= CLEAR_SIGNAL else f"lies {1 - coverage:.0%} outside"
     return (
-        f"What was run misses the signal: a fit of any masses and spins, at {place}, {finding}. To reach it, "
-        f"{', or '.join(remedies) or 'use population=astrophysical and waveform=XP_matter'}."
+        f"{'This hypothesis' if alone else 'What was run'} misses the signal: a fit of any masses and spins, at {place}, "
+        f"{finding}. To reach it, {', or '.join(remedies) or 'use population=astrophysical and waveform=XP_matter'}."
     )

@@ -13,16 +13,17 @@ from npexp.priors.direct import DirectPrior
 
 # NRTidal models fade out where two stars would merge. Above this total mass that is a mismatch of 1e-3 or more.
 _HEAVIEST_FOR_NRTIDAL = 10.0
+_NOTABLE_SHARE = 0.005
 
 
 def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None) -> list[str]:
     event, waveform, found = problem.event, Waveform.of(problem.event), []
     ln_bayes_factor, source = result.ln_bayes_factor, problem.prior.source
-    missed = missed_signal([{"source": source.name, "survey": survey, **result.summary()}])
+    missed = missed_signal([{"source": source.name, "survey": survey, **result.summary()}], alone=True)
     if ln_bayes_factor is not None and ln_bayes_factor < CLEAR_SIGNAL:
-        found.append(no_signal(ln_bayes_factor, by_this_hypothesis=bool(missed)))
-    found += [missed] if missed else []
-    found += rail_notes(result.rails)
+        found += [no_signal(ln_bayes_factor, by_this_hypothesis=bool(missed)), *filter(None, [missed])]
+    else:
+        found += [*filter(None, [missed]), *rail_notes(result.rails)]
     if "flow_replaced" in result.diagnostics:
         found.append("The flow is a poor fit where this event lies, so the direct prior is used.")
     found += event.notes
@@ -65,4 +66,5 @@ def fit_range_notes(shares: dict[str, float]) -> list[str]:
         f"For {share:.1%} of the posterior, {name} is outside the range of "
         f"its fit, so {'no interval is given' if share > 0.5 else 'its interval is for the rest alone'}."
         for name, share in shares.items()
+        if share >= _NOTABLE_SHARE
     ]
