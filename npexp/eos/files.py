@@ -9,8 +9,10 @@ import numpy as np
 
 from npexp import storage
 from npexp.arrays import Array, Columns
-from npexp.eos.eos_set import EOSSet, check_maximum_mass, checked_weights
+from npexp.column_names import column_name
+from npexp.eos.eos_set import EOSSet, checked_weights
 from npexp.eos.matter import Matter
+from npexp.eos.star_columns import LAMBDA_NAMES, MASS_NAMES, RADIUS_NAMES, check_stars
 from npexp.eos.table_formats import read_eos_file
 from npexp.errors import require
 from npexp.sample_columns import WEIGHT_NAMES
@@ -18,11 +20,8 @@ from npexp.text_table import read_table
 
 log = logging.getLogger(__name__)
 
-_ARRAY_NAMES = {
-    "mass": ("mass", "masses", "masses_eos"),
-    "lambda": ("lambda", "lambdas", "lambdas_eos"),
-    "radius": ("radius_km", "radius", "radii", "radii_eos"),
-}
+_ARRAY_NAMES = {"mass": MASS_NAMES, "lambda": LAMBDA_NAMES, "radius": RADIUS_NAMES}
+_MOST_REPAIR_NOTES = 5
 _TABLE_SUFFIXES = (".dat", ".csv", ".tsv", ".txt", ".gz", ".d", ".table", ".thermo", ".npz", "")
 _NOT_TABLES = ("readme", "license", "licence", "notes", "makefile", ".", "_", "~")
 
@@ -85,11 +84,13 @@ def _from_arrays(arrays: Columns, path: Path) -> EOSSet:
 
 
 def _npz_stars(arrays: Columns, path: Path) -> Columns:
-    lower = {name.lower(): values for name, values in arrays.items() if values.dtype.kind in "fiu"}
+    lower = {
+        column_name(name).removesuffix("_eos"): values for name, values in arrays.items() if values.dtype.kind in "fiu"
+    }
     stars = {
         ours: np.atleast_2d(lower[theirs])
         for ours, aliases in _ARRAY_NAMES.items()
-        for theirs in aliases
+        for theirs in reversed(aliases)
         if theirs in lower
     }
     require({"mass", "lambda"} <= set(stars), f"{path} needs arrays named mass and lambda; it has {list(arrays)}.")
@@ -99,7 +100,7 @@ def _npz_stars(arrays: Columns, path: Path) -> Columns:
         f"{path}: its arrays must share one shape [EOS, star], not {shapes}.",
     )
     require(stars["mass"].size, f"The EOS set {path} is empty.")
-    check_maximum_mass(str(path), np.median(np.fmax.reduce(stars["mass"], axis=1)))
+    check_stars(str(path), stars)
     return stars
 
 
@@ -113,7 +114,6 @@ def _from_files(files: list[Path]) -> EOSSet:
             if isinstance(item, Matter):
                 members.append(item)
                 continue
-            check_maximum_mass(str(file), item["mass"].max())
             stars = {name: values[None] for name, values in item.items()}
             members.append(EOSSet.from_sequences(stars, origin=str(file), labels={"name": np.array([file.name])}))
     tables = [member for member in members if isinstance(member, Matter)]
@@ -122,10 +122,17 @@ def _from_files(files: list[Path]) -> EOSSet:
     from npexp.eos.sequences import solve_tables  # JAX is slow to import
 
     solved = solve_tables(tables)
-    if len(tables) == len(members):
-        return solved
-    rows = iter(np.arange(len(tables))[:, None])
-    return EOSSet.joined([member if isinstance(member, EOSSet) else solved.subset(next(rows)) for member in members])
+    if len(tables) < len(members):
+        rows = iter(np.arange(len(tables))[:, None])
+        solved = EOSSet.joined([item if isinstance(item, EOSSet) else solved.subset(next(rows)) for item in members])
+    return _with_repairs(solved, [note for table in tables for note in table.repairs])
+
+
+def _with_repairs(eos_set: EOSSet, notes: list[str]) -> EOSSet:
+    """The notes stay with the set, as `diagnostics["repairs"]`, so that a cached one has them too."""
+    if len(notes) > _MOST_REPAIR_NOTES + 1:
+        notes = [*notes[:_MOST_REPAIR_NOTES], f"{len(notes) - _MOST_REPAIR_NOTES} more tables have such steps."]
+    return replace(eos_set, diagnostics=eos_set.diagnostics | {"repairs": tuple(notes)}) if notes else eos_set
 
 
 def _read_weights(file: Path, count: int, path: Path) -> Array:

@@ -68,7 +68,7 @@ def _solve_batch(tables: Sequence[Matter]) -> tuple[Columns, Columns]:
     )
     for table, fault, masses in zip(tables, faults(stars), stars["mass"], strict=True):
         if fault >= 0:
-            raise InputError(f"{table.name} {FAULTS[fault]}.")
+            raise InputError(" ".join([f"{table.name} {FAULTS[fault]}.", *table.repairs]))
         check_maximum_mass(table.name, np.nanmax(masses))
     return stored(stars), stored(matter)
 

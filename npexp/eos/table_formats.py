@@ -4,31 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from npexp.arrays import Array, Columns
-from npexp.eos import units
+from npexp.arrays import Columns
+from npexp.eos import matter_columns, star_columns
 from npexp.eos.matter import Matter
 from npexp.eos.polytropes import piecewise_polytrope
+from npexp.eos.star_columns import MASS_NAMES as MASS_NAMES
+from npexp.eos.star_columns import RADIUS_NAMES as RADIUS_NAMES
 from npexp.errors import InputError, require
 from npexp.text_table import TextTable, read_table
-
-MASS_NAMES = ("m", "mass", "m_msun", "mass_msun", "m_solar")
-RADIUS_NAMES = ("r", "radius", "r_km", "radius_km")
-_LAMBDA_NAMES = ("lambda", "lambdas", "tidal_deformability")
-_PER_CM3 = 1e-39
-_DENSITY = units.G_PER_CM3 / units.BARYON_MASS
-# A column's name gives its unit.
-_NAMED_COLUMNS = (
-    {"pressurec2": units.G_PER_CM3, "p_mev_fm3": 1.0},
-    {"energy_densityc2": units.G_PER_CM3, "e_mev_fm3": 1.0},
-    {"baryon_density": _DENSITY, "n_fm3": 1.0},
-)
-# Without those names, the number of columns does: the position and unit of p, ε and n.
-_LAYOUTS: dict[str, tuple[tuple[int, float], ...]] = {
-    "lal": ((0, units.PER_M2), (1, units.PER_M2)),
-    "nuclear": ((1, 1.0), (2, 1.0), (0, 1.0)),
-    "rns": ((1, units.DYN_PER_CM2), (0, units.G_PER_CM3), (3, _PER_CM3)),
-    "indexed": ((3, units.DYN_PER_CM2), (2, units.G_PER_CM3), (1, 1.0)),
-}
 
 
 def read_eos_file(path: Path) -> list[Matter] | list[Columns]:
@@ -38,54 +21,19 @@ def read_eos_file(path: Path) -> list[Matter] | list[Columns]:
     table = read_table(path, "EOS table")
     if table.find("log10_p1") is not None:
         return _polytropes(table)
-    if _holds_stars(table):
-        return [_stars(table)]
-    return [Matter.checked(str(path), *_matter_columns(table), table.cells.index.to_numpy())]
-
-
-def _holds_stars(table: TextTable) -> bool:
-    if table.find(*_LAMBDA_NAMES) is not None:
-        return True
-    if table.width != 3 or table.find(*_NAMED_COLUMNS[0]) is not None:
-        return False
-    # In NMMA's unnamed columns, Λ falls while the mass rises; in a table of matter all columns rise together.
-    return bool(np.prod(np.sign([table.numbers(i)[-1] - table.numbers(i)[0] for i in (1, 2)])) < 0)
-
-
-def _stars(table: TextTable) -> Columns:
-    if table.find(*_LAMBDA_NAMES) is None:
-        require(not table.names, f"{table.path} needs columns named mass and lambda; it has {table.names}.")
-        stars = {name: table.numbers(i) for i, name in enumerate(("radius", "mass", "lambda"))}
-    else:
-        stars = {"mass": table.named(*MASS_NAMES), "lambda": table.named(*_LAMBDA_NAMES)}
-        for name, aliases in (("radius", RADIUS_NAMES), ("central_density", ("rhoc", "central_baryon_density"))):
-            if table.find(*aliases) is not None:
-                stars[name] = table.named(*aliases)
-    if "central_density" in stars:
-        order = np.argsort(stars["central_density"], kind="stable")
-    else:
-        order = np.arange(len(stars["mass"]))[:: 1 if stars["lambda"][0] > stars["lambda"][-1] else -1]
-    return {name: values[order] for name, values in stars.items()}
-
-
-def _matter_columns(table: TextTable) -> tuple[Array, Array, Array | None]:
-    """Pressure, energy density and, if it is there, number density."""
-    named = [
-        next((table.named(name) * unit for name, unit in choices.items() if name in table.names), None)
-        for choices in _NAMED_COLUMNS
-    ]
-    if named[0] is not None and named[1] is not None:
-        return named[0], named[1], named[2]
-    layout = {2: "lal", 3: "nuclear", 4: "indexed", 9: "indexed"}.get(table.width)
-    if table.width == 4 and table.numbers(3).max() > 1e37 and table.numbers(0).max() > 1e12:
-        layout = "rns"
-    if layout is None or any(values is not None for values in named):
-        raise InputError(
-            f"{table.path} has {table.width} columns {table.names or ''} in no layout that npexp knows. Name them "
-            "pressurec2, energy_densityc2 and baryon_density (all in g/cm³), or see docs/files.md."
-        )
-    pressure, energy, *density = (table.numbers(position) * unit for position, unit in _LAYOUTS[layout])
-    return pressure, energy, density[0] if density else None
+    # Sound stars come first, since their central pressures and densities would pass for matter.
+    stars = star_columns.best_layout(table)
+    if stars and (stars.named or not (stars.faults or matter_columns.are_named(table))):
+        return [stars.read(table)]
+    if matter := matter_columns.best_layout(table):
+        return [matter_columns.read(table, matter)]
+    if stars:
+        return [stars.read(table)]
+    raise InputError(
+        f"{path}: no order and units of its {table.width} columns {table.names or 'without names'} give matter or "
+        "stars. Name them pressure and energy_density, with units as in `pressure [MeV/fm3]`, or mass and lambda. "
+        "A density alone may be of energy or of rest mass."
+    )
 
 
 def _polytropes(table: TextTable) -> list[Matter]:

@@ -7,8 +7,10 @@ from cases import toy_set
 from npexp.eos import units
 from npexp.eos.eos_set import EOSSet
 from npexp.eos.files import read_eos_set
+from npexp.eos.lal_tables import _files, lal_table
 from npexp.eos.polytropes import piecewise_polytrope
 from npexp.eos.sequences import solve_tables
+from npexp.eos.table_formats import read_eos_file
 from npexp.errors import InputError
 
 SLY_FIT = (34.384, (3.005, 2.988, 2.851))
@@ -50,6 +52,10 @@ def write_jester(folder, stars):
     return folder / "set.npz"
 
 
+def love_numbers(mass, radius, tide):
+    return 1.5 * tide * (1.476625 * mass.astype(float) / radius) ** 5
+
+
 FORMATS = {
     "landry": lambda folder, _: write_landry(folder),
     "descending, with a repeated row": lambda folder, _: write_landry(
@@ -66,6 +72,33 @@ FORMATS = {
     "nmma": lambda folder, stars: write(folder / "eos/1.dat", [stars[1], stars[0], stars[2]]).parent,
     "landry stars": lambda folder, stars: write(folder / "macro.csv", stars, "M,R,Lambda", delimiter=","),
     "jester": write_jester,
+    "n, e, p": lambda folder, _: write(folder / "eos.csv", [N, E, P], "n,e,p", delimiter=","),
+    "n, e, p, unnamed": lambda folder, _: write(folder / "eos.dat", [N, E, P]),
+    "g/cm3, unnamed": lambda folder, _: write(folder / "eos.dat", LANDRY.T[[1, 2, 0]]),
+    "nmma matter": lambda folder, _: write(
+        folder / "eos.dat", [N, E, P, P / E], "# density  energy_density  pressure  cs2  [All in nuclear units]"
+    ),
+    "greek with units": lambda folder, _: write(
+        folder / "eos.dat", [E / GRAMS, P / DYNES], "ε (g/cm³)  P (dyn cm⁻²)", encoding="utf-16"
+    ),
+    "SI in a row of units": lambda folder, _: write(
+        folder / "eos.dat", [P / DYNES / 10, E / GRAMS * 1e3], "pressure energy_density\n[Pa] [kg/m^3]"
+    ),
+    "names that leave out the row number": lambda folder, _: write(
+        folder / "eos.dat",
+        [np.arange(len(N)), N, E / GRAMS, P / DYNES, (E + P) / N],
+        "# n_B [1/fm^3] eps[g/cm^3] P[dyn/cm^2] chemical potential [MeV]",
+    ),
+    "nmma stars": lambda folder, stars: write(
+        folder / "1.dat",
+        [stars[1], stars[0], stars[2], 20 * stars[0] ** 4],
+        "# Radius[km]  Mass[Solar Mass] Lambda Pc[MeV fm-3]",
+    ),
+    "stars in another order, unnamed": lambda folder, stars: write(folder / "1.dat", [stars[2], *stars[:2]]),
+    "stars in metres": lambda folder, stars: write(
+        folder / "1.dat", [stars[0], 1e3 * stars[1], stars[2]], "M [M☉]\tR [m]\tΛ", encoding="utf-8"
+    ),
+    "love numbers": lambda folder, stars: write(folder / "1.dat", [*stars[:2], love_numbers(*stars)], "M R k2"),
 }
 
 
@@ -74,9 +107,13 @@ def solved():
     return solve_tables([MATTER])
 
 
+@pytest.fixture(scope="module")
+def stars(solved):
+    return [solved.stars[quantity][solved.branch >= 0] for quantity in ("mass", "radius", "lambda")]
+
+
 @pytest.mark.parametrize("name", FORMATS)
-def test_every_format_gives_the_same_stars(tmp_path, solved, name):
-    stars = [solved.stars[quantity][solved.branch >= 0] for quantity in ("mass", "radius", "lambda")]
+def test_every_format_gives_the_same_stars(tmp_path, solved, stars, name):
     found = read_eos_set(FORMATS[name](tmp_path, stars))
     assert found.m_tov == pytest.approx(solved.m_tov, rel=1e-5)
     for quantity in ("radius", "lambda"):
@@ -150,26 +187,115 @@ def test_bad_weights(folder, weights, message):
         read_eos_set(folder, write(folder.parent / "w.dat", [weights]))
 
 
+def scaled(row, factor):
+    rows = LANDRY.copy()
+    rows[row, 2] *= factor
+    return rows
+
+
 def swapped(rows):
     rows = rows.copy()
-    rows[[200, 220]] = rows[[220, 200]]
+    rows[[400, 420]] = rows[[420, 400]]
     return rows
 
 
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        (swapped(LANDRY), "eos.csv, line 203: the pressure is negative or not monotonic"),
+        (swapped(LANDRY), "eos.csv, line 403: the pressure is not monotonic, by enough to change the stars"),
         (LANDRY * GRAMS, "eos.csv is in unrecognisable units"),
         (LANDRY * [1, 1, GRAMS / DYNES], "eos.csv is in unrecognisable units"),
         (LANDRY * 1000, "eos.csv .* units"),
         (LANDRY[LANDRY[:, 0] < 1.2e15], "eos.csv never reaches a maximum mass"),
+        (LANDRY[LANDRY[:, 0] < 1e14], "or holds only a crust"),
+        (LANDRY[:, [1, 0, 2]], "first law: the energy per baryon falls with density"),
+        (LANDRY[:, [2, 1, 0]], "the order of its columns"),
+        (LANDRY * [1, 1, 1.6], "first law: the baryon density is"),
+        (scaled(400, 0.3), "line 402: the pressure is not monotonic"),
+        (scaled(100, 100), "line 103: the pressure is not monotonic"),
+        (scaled(400, 1e4), "line 403: the pressure is not monotonic"),
+        (scaled(30, -1), "line 32: the pressure is negative"),
     ],
-    ids=["order", "nuclear units", "dynes", "SI", "short"],
+    ids=lambda value: value if isinstance(value, str) else "",
 )
 def test_bad_tables(tmp_path, rows, message):
     with pytest.raises(InputError, match=message):
         read_eos_set(write_landry(tmp_path, rows))
+
+
+@pytest.mark.parametrize(
+    ("columns", "header", "message"),
+    [
+        (lambda m, r, tide: [r, m, love_numbers(m, r, tide)], "", "does not fit the compactness.*k2"),
+        (lambda m, r, tide: [r, m, np.log(tide)], "R M Lambda", "does not fit the compactness"),
+        (lambda m, r, tide: [m, tide * m**5 / 1e3], "M lambda", "is not possible for a star"),
+        (lambda m, r, tide: [1e3 * r, m, tide], "R M Lambda", "radius of 11682.*give km"),
+        (lambda m, r, tide: [1e5 * r, m, tide], "", "give km"),
+        (lambda m, r, tide: [r, 2e30 * m, tide], "R M Lambda", "maximum mass is 4.1e.30"),
+        (lambda m, r, tide: [r, m], "", "no tides"),
+        (lambda m, r, tide: [m, r], "M R", "no tides"),
+        (lambda m, r, tide: [m, 1.1 * m, r, tide], "", "other columns fit as well"),
+        (lambda m, r, tide: [r, m, np.r_[tide[:-1], np.nan]], "", "column 3 is not a finite number"),
+        (lambda *_: [LANDRY[:, 1], P / DYNES], "rho P", "of energy or of rest mass"),
+        (lambda *_: [N, np.r_[P[:-1], np.nan], E], "", "line 665: column 2 is not a finite number"),
+    ],
+)
+def test_a_refusal_gives_the_true_cause(tmp_path, stars, columns, header, message):
+    with pytest.raises(InputError, match=message):
+        read_eos_set(write(tmp_path / "eos.dat", columns(*stars), header))
+
+
+def test_arrays_of_stars_are_checked_like_tables(tmp_path, stars):
+    with pytest.raises(InputError, match="give km"):
+        read_eos_set(write_jester(tmp_path, [stars[0], 1e3 * stars[1], stars[2]]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "line"),
+    [
+        (scaled(52, 0.4), 54),
+        (np.r_[LANDRY[:180] * [1, 1, 1.02], LANDRY[170:]], 182),
+        (np.r_[LANDRY[:-20], LANDRY[-20:] * [1, 1, 0.01]], 646),
+    ],
+    ids=["a dip", "an overlap", "beyond the heaviest star"],
+)
+def test_a_step_that_leaves_the_stars_is_repaired_with_a_note(tmp_path, solved, stars, rows, line):
+    write(tmp_path / "set/stars.dat", stars)
+    read_eos_set(write_landry(tmp_path / "set", rows).parent).save(tmp_path / "set.npz")
+    found = read_eos_set(tmp_path / "set.npz")
+    assert found.at_mass("radius", 1.4) == pytest.approx(solved.at_mass("radius", 1.4)[0], rel=5e-3)
+    (note,) = found.diagnostics["repairs"]
+    assert note.startswith(f"eos.csv, line {line}:")
+
+
+def test_a_published_table_with_a_step_gives_the_stars_of_lalsuites_copy(data):
+    found, copy = read_eos_set(data / "formats/compose/qhc18"), solve_tables([lal_table("HQC18")])
+    assert found.m_tov == pytest.approx(copy.m_tov, abs=2e-3) and len(found.diagnostics["repairs"]) == 1
+    assert found.at_mass("radius", 1.4) == pytest.approx(11.49, abs=0.02)
+
+
+def test_every_table_of_lalsuite_is_read_whole():
+    assert len(_files()) > 100 and not any(read_eos_file(path)[0].repairs for path in _files().values())
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("crust_dip.csv", (1.969, 11.23, None)),
+        ("nmma_micro.dat", (1.969, 11.23, None)),
+        ("nmma_macro.dat", (2.1, 12.18, 400)),
+        ("jester_tabulated.npz", (2.1, 12.18, 400)),
+        ("mass_lambda.txt", (2.1, None, 400)),
+        ("stars_greek.csv", (1.901, 10.38, 136)),
+        ("matter_nep.csv", (2.068, 11.6, None)),
+        ("matter_utf16.csv", (2.068, 11.6, None)),
+    ],
+)
+def test_other_projects_layouts(shared, name, expected):
+    found = read_eos_set(shared / "cases/files" / name)
+    assert found.m_tov == pytest.approx(expected[0], abs=2e-3)
+    for quantity, value, error in zip(("radius", "lambda"), expected[1:], (0.02, 0.5), strict=True):
+        assert value is None or found.at_mass(quantity, 1.4) == pytest.approx(value, abs=error)
 
 
 def test_empty_sets(tmp_path):
