@@ -20,7 +20,9 @@ from npexp.text_numbers import NUMBER, UNCLEAR, as_numbers, decimal_mark, has_co
 
 MAXIMUM_BYTES = 2**28
 # Among numbers, a few letters cannot tell one code page from the next, and trying them all takes 0.2 s a megabyte.
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252", "latin_1"]
+_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_32", "cp1252", "latin_1"]
+_ANY_MESS = 100.0
+"""Rows of short numbers have so much punctuation that charset-normalizer would take them for garbled prose."""
 _COMMENT_MARKS = "#%!"
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!)")
 _LONE_NUMBER = re.compile(r"[+-]?(\d+(,\d+)?|\d,\d+e[+-]?\d+)", re.IGNORECASE)
@@ -109,9 +111,10 @@ def read_table(path: str | Path, role: str, leading_rows: int = 0) -> TextTable:
     labels = [split_cells(content[number], separator)[0] for number in list(content)[-9:] if number >= start]
     numbered = all(map(str.isdigit, labels)) and len(set(labels)) == len(labels)
     header_line, names = find_header(preamble, separator, width, empty_columns, numbered)
-    if header_line in content and separator:  # what follows a header and has a number is a row, however damaged
+    # What follows a header and has a number is a row, however damaged.
+    if header_line in content and (separator or width == 1):
         below = (number for number in content if number > header_line)
-        start = next(number for number in below if any(map(NUMBER.fullmatch, split_cells(content[number], separator))))
+        start = next(n for n in below if any(map(NUMBER.fullmatch, split_cells(content[n], separator))))
     rows = {number: line for number, line in content.items() if number >= start}
     cells = _cells(path, rows, separator, width)
     if not has_commas(cells):
@@ -128,7 +131,7 @@ def read_text(path: Path, limit: int = MAXIMUM_BYTES) -> str:
     except (OSError, EOFError, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}") from error
     require(len(contents) <= limit, f"{path} is larger than the limit of {limit >> 20} MiB for such text.")
-    decoded = charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS).best()
+    decoded = charset_normalizer.from_bytes(contents, cp_isolation=_ENCODINGS, threshold=_ANY_MESS).best()
     require(decoded is not None and "\0" not in str(decoded), f"{path} is not text: save it as CSV in UTF-8.")
     return str(decoded)
 

@@ -1,13 +1,17 @@
 """Every reader of text gives the clean file's result for the ways in which files are really saved."""
 
 import gzip
+import json
 import re
 from dataclasses import astuple
 
+import bilby
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
 from cases import configured_job
+from scipy import stats
 
 from npexp.eos.constraints import MassRadiusSamples
 from npexp.eos.files import read_eos_set
@@ -19,6 +23,9 @@ from npexp.gw.segment import Segment
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.parameters import tidal_combinations
 from npexp.inference.population_samples import PopulationSamples
+from npexp.inference.settings import SamplingPrior
+from npexp.priors.sources import Source
+from npexp.sample_columns import read_columns
 
 RNG, SLY, SEGMENT = np.random.default_rng(0), lal_table("SLY"), Segment(0, 4, 30, 500)
 MASS, FREQUENCY = np.linspace(0.9, 2.1, 30), np.geomspace(10, 1000, 50)
@@ -81,6 +88,11 @@ CHANGES = {
     "fortran": lambda lines: [re.sub(r"e(?=[+-]\d)", "D", line) for line in lines],
     "descending": lambda lines: [lines[0], *lines[:0:-1]],
     "repeated row": lambda lines: [*lines[:12], *lines[11:]],
+    "R": lambda lines: [
+        " ".join(f'"{name}"' for name in lines[0].split(",")),
+        *(f'"{i}" {line.replace(",", " ")}' for i, line in enumerate(lines[1:], 1)),
+    ],
+    "decimal commas": lambda lines: [line.replace(",", ";").replace(".", ",") for line in lines],
     "gzip": lambda lines: lines,
 }
 
@@ -112,7 +124,7 @@ def test_weighted_samples_are_never_read_as_equal(tmp_path, reader, suffix):
     assert clean[:, -1].max() / clean[:, -1].min() == pytest.approx(1 / weight.min(), rel=1e-6)
     for name, values in (("Weights", weight), ("log_weight", np.log(weight)), ("ln_weights", np.log(weight) - 900)):
         np.testing.assert_allclose(with_column(name, values), clean, rtol=1e-7)
-    for name in ("w", "logwt", "importance_weight"):
+    for name in ("w", "logwt", "logw", "importance_weight", "probability", "count"):
         with pytest.raises(InputError, match=f"{name} may hold weights"):
             with_column(name, weight)
     with pytest.raises(InputError, match="finite"):
@@ -165,3 +177,163 @@ def test_a_black_holes_tide_is_zero_after_conversion(tmp_path):
     )
     found = EventSamples.read(tmp_path / "samples.npz").tides
     assert not found[:, 0].any() and found[:, 1] == pytest.approx(tide, rel=1e-4)
+
+
+def test_each_detector_takes_its_column(tmp_path):
+    header = "Freq (Hz)\tLIGO_Hanford_PSD (1/Hz)\tL1\tVirgo_PSD (1/Hz)"
+    np.savetxt(path := tmp_path / "all.dat", np.c_[FREQUENCY, np.full((50, 3), [1e-46, 2e-46, 3e-46])], header=header)
+    found = [read_psd(path, SEGMENT, detector=name)[0] for name in ("H1", "L1", "V1")]
+    assert found == pytest.approx([1e-46, 2e-46, 3e-46], rel=1e-9, abs=0)
+    with pytest.raises(InputError, match="no column for K1"):
+        read_psd(path, SEGMENT, detector="K1")
+
+
+@pytest.mark.parametrize("filler", [np.inf, np.nan])
+def test_a_spectrum_may_be_infinite_outside_the_band(tmp_path, filler):
+    np.savetxt(path := tmp_path / "psd.txt", np.c_[FREQUENCY, np.where(FREQUENCY < 20, filler, 1e-46)])
+    np.testing.assert_allclose(read_psd(path, SEGMENT), 1e-46)
+    with pytest.raises(InputError, match="inside the band"):
+        read_psd(path, Segment(0, 4, 15, 500))
+
+
+def saved(path, **columns):
+    pd.DataFrame(columns).to_csv(path / "table.csv", index=False)
+    return path / "table.csv"
+
+
+GRID, LAW = np.linspace(0.8, 2.6, 361), stats.norm(1.33, 0.09)
+
+
+@pytest.mark.parametrize(("name", "mass"), [("PDF", np.geomspace(2.6, 0.8, 400)), ("counts", GRID), ("p(m)", GRID)])
+def test_a_tabulated_density_is_not_read_as_samples(tmp_path, name, mass):
+    path = saved(tmp_path, **{"mass [Msun]": mass, name: 1e4 * LAW.pdf(mass)})
+    points = np.array([1.1, 1.33, 1.5, 1.7])
+    found = PopulationSamples.read(path).population(Source("bns"), 2.3).table.ln_density(points)
+    np.testing.assert_allclose(found - found[1], LAW.logpdf(points) - LAW.logpdf(1.33), atol=0.02)
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"mass": GRID, "f": LAW.pdf(GRID)}, "f may be a density or a count"),
+        ({"mass": GRID, "mass_pdf": LAW.pdf(GRID)}, "mass_pdf may be a density or a count"),
+        ({"mass": GRID**2, "count": 1}, "not evenly spaced"),
+        ({"mass": 10 * GRID, "pdf": 1.0}, "only 0% of its density"),
+        (PAIRS | {"pdf": WEIGHT["weight"]}, "pdf may hold weights"),
+    ],
+)
+def test_a_column_that_may_be_a_density_is_refused(tmp_path, columns, message):
+    with pytest.raises(InputError, match=message):
+        PopulationSamples.read(saved(tmp_path, **columns)).population(Source("bns"), 2.3)
+
+
+def test_a_catalogue_of_stars_is_read_as_samples(tmp_path):
+    path = saved(tmp_path, id=np.arange(200), pulsar="J0", mass=PAIRS["mass_1_source"], mass_err=0.1, radius=12.0)
+    np.testing.assert_allclose(PopulationSamples.read(path).masses[:, 0], PAIRS["mass_1_source"])
+
+
+def test_a_headerless_file_is_read_by_its_layout(tmp_path):
+    np.savetxt(path := tmp_path / "chain.txt", [[0.5, 70, 1.4, 12, 9], [0.25, 71, 1.5, 13, 9]], header="a b c d e")
+    columns = read_columns(path, "file", ("mass", "radius"), "weight - mass radius ...")[1]
+    np.testing.assert_equal(columns, {"weight": [0.5, 0.25], "mass": [1.4, 1.5], "radius": [12, 13]})
+    with pytest.raises(InputError, match=r"has 5 columns, but its layout .* names 2"):
+        read_columns(path, "file", ("mass", "radius"), "radius mass")
+
+
+M1, M2 = PAIRS.values()
+TIDES = {"lambda_1": RNG.uniform(0, 500, 200), "lambda_2": RNG.uniform(0, 900, 200)}
+BILBY = {"mass_1": M1, "mass_2": M2, "luminosity_distance": RNG.uniform(100, 900, 200), **TIDES}
+CHIRP, LN_L = (M1 * M2) ** 0.6 / (M1 + M2) ** 0.2, 500 - RNG.chisquare(15, 200) / 2
+SHARED_NAMES = {"distance": BILBY["luminosity_distance"], "lambda1": TIDES["lambda_1"], "lambda2": TIDES["lambda_2"]}
+LALINFERENCE = {"mc": CHIRP, "q": M2 / M1, "logl": LN_L, "logw": -LN_L / 9, **SHARED_NAMES}
+
+
+def in_hdf5(folder, members, **attributes):
+    with h5py.File(folder / "result.hdf", "w") as file:
+        file.update(members)
+        file.attrs.update(attributes)
+    return folder / "result.hdf"
+
+
+def pycbc(folder, columns, **attributes):
+    return in_hdf5(folder, {f"samples/{name}": values for name, values in columns.items()}, **attributes)
+
+
+def records(columns):
+    return pd.DataFrame(columns).to_records(index=False)
+
+
+DIALECTS = {
+    "pycbc": lambda folder: pycbc(folder, {"mass1": M1, "mass2": M2, **SHARED_NAMES}),
+    "pycbc's q and leftover weight": lambda folder: pycbc(
+        folder, {"mchirp": CHIRP, "q": M1 / M2, "logwt": LN_L, **SHARED_NAMES}, filetype="posterior_file"
+    ),
+    "lalinference": lambda folder: saved(folder, **LALINFERENCE),
+    "lalinference hdf5": lambda folder: in_hdf5(
+        folder, {"lalinference/lalinference_nest/posterior_samples": records(LALINFERENCE)}
+    ),
+    "flat hdf5": lambda folder: in_hdf5(folder, BILBY),
+    "names that mean something else": lambda folder: saved(folder, **BILBY, time="noon", q=np.nan),
+}
+
+
+@pytest.mark.parametrize("name", DIALECTS)
+def test_other_programs_posteriors(tmp_path, name):
+    expected = EventSamples.read(saved(tmp_path, **BILBY))
+    found = EventSamples.read(DIALECTS[name](tmp_path))
+    for field in ("masses", "tides", "weight"):
+        np.testing.assert_allclose(getattr(found, field), getattr(expected, field), rtol=1e-9)
+
+
+def test_a_samplers_raw_output_is_not_taken_for_a_posterior(tmp_path):
+    with pytest.raises(InputError, match="logw may hold weights"):
+        EventSamples.read(saved(tmp_path, **LALINFERENCE | {"logl": np.linspace(0, 500, 200)}))
+    with pytest.raises(InputError, match="pycbc_inference_extract_samples"):
+        EventSamples.read(pycbc(tmp_path, {"mass1": M1.reshape(4, 50)}))
+    columns = {"srcmass1": M1, "srcmass2": M2, "lambda2": TIDES["lambda_2"], "logwt": LN_L}
+    found = EventSamples.read(pycbc(tmp_path, columns, filetype="dynesty_file", static_params=["lambda1"], lambda1=0))
+    np.testing.assert_allclose(found.weight / found.weight.max(), np.exp(LN_L - LN_L.max()))
+    assert not found.tides[:, 0].any()
+
+
+def test_real_layouts(shared, data):
+    assert len(EventSamples.read(shared / "cases/files/pycbc_posterior.hdf").weight) == 500
+    assert EventSamples.read(shared / "cases/files/posterior_thousands.csv").tides[0].tolist() == [2652, 7448]
+    for name in ("formats/pycbc_posterior_GW200115.hdf", "posteriors/GW200105_pyEFPE.h5"):
+        with pytest.raises(InputError, match="has no tides"):
+            EventSamples.read(data / name)
+
+
+def with_priors(folder, layout, priors):
+    texts = {name: repr(prior) for name, prior in priors.items()}
+    if layout == "pesummary.h5":
+        analytic = {f"Low/priors/analytic/{name}": np.array([text], dtype="S") for name, text in texts.items()}
+        return in_hdf5(folder, {"Low/posterior_samples": records(BILBY), **analytic})
+    if layout == "pesummary.json":
+        samples = {"parameter_names": list(BILBY), "samples": np.column_stack(list(BILBY.values())).tolist()}
+        (folder / layout).write_text(json.dumps({"Low": {"posterior_samples": samples, "priors": {"analytic": texts}}}))
+    else:
+        result = bilby.core.result.Result(
+            posterior=pd.DataFrame(BILBY), priors=priors, search_parameter_keys=list(priors), outdir=str(folder)
+        )
+        result.save_to_file(str(folder / layout), overwrite=True)
+    return folder / layout
+
+
+@pytest.mark.parametrize("layout", ["pesummary.h5", "pesummary.json", "bilby.hdf5", "bilby.json"])
+def test_recorded_priors_are_used(tmp_path, layout):
+    uniform, plain = bilby.core.prior.Uniform, saved(tmp_path, **BILBY)
+    priors = {"chirp_mass": uniform(1, 2), "mass_ratio": uniform(0.1, 1), "lambda_1": uniform(0, 600)}
+    path = with_priors(tmp_path, layout, priors | {"lambda_2": uniform(0, 1e4)})
+    found = EventSamples.read(path)
+    np.testing.assert_allclose(found.weight, EventSamples.read(plain, SamplingPrior("chirp_mass_and_ratio")).weight)
+    assert found.largest_tides == (600, 1e4) and EventSamples.read(plain).largest_tides == (5000, 5000)
+    assert EventSamples.read(path, SamplingPrior(maximum_lambda=[700, 950])).largest_tides == (700, 950)
+
+    priors |= {"chirp_mass": bilby.gw.prior.UniformInComponentsChirpMass(1, 2)}
+    priors |= {"mass_ratio": bilby.gw.prior.UniformInComponentsMassRatio(0.1, 1)}
+    found = EventSamples.read(with_priors(tmp_path, layout, priors))
+    np.testing.assert_allclose(found.weight, EventSamples.read(plain).weight)
+    for prior in (bilby.core.prior.LogUniform(1, 900), uniform(300, 900)):
+        with pytest.raises(InputError, match=r"lambda_2 .*cannot divide out"):
+            EventSamples.read(with_priors(tmp_path, layout, priors | {"lambda_2": prior}))

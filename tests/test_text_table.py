@@ -43,7 +43,7 @@ def test_variants_read_like_the_clean_file(tmp_path, name):
     np.testing.assert_array_equal(table.named("radius_km"), [12, 11.5, 10.75])
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-32", "cp1252"])
 def test_encodings(tmp_path, encoding):
     (path := tmp_path / "table.txt").write_text("# Étoiles à neutrons\np [MeV/fm³]\tn\n1.5\t2\n", encoding=encoding)
     assert read_table(path, "table").named("p_mev_fm3").tolist() == [1.5]
@@ -69,6 +69,7 @@ def test_greek_letters_are_spelled_out(tmp_path):
         ("m\tx\n1,512\t2,652\n1,251\t1,161\n", [2.652, 1.161]),
         ('m,x\n"1,5","2,652"\n"1,25",161\n', [2.652, 161]),
         ("x\n1,6201\n2\n1,5\n", [1.6201, 2, 1.5]),
+        ("x\n1.4\n1.4\n1.4\n1.4\n", [1.4] * 4),
         ("m,x\n1,6201\n2,5\n", [6201, 5]),
         ("m x\n1.5 0.25-100\n1.25 1\n", [0.25e-100, 1]),
     ],
@@ -95,6 +96,7 @@ def test_gzip(tmp_path):
         (CLEAN.replace("1.5,11.5", "1.5,11.5,3"), "line 3"),
         ("radius_km\n2,652\n161\n1,511\n", "line 2: 2,652 may have a decimal mark or one for thousands"),
         ("radius_km,Radius [km]\n1.5,2\n", "2 different columns named radius_km"),
+        ("radius_km\nabout 12\n11\n10\n", "line 2"),
         ("PK\3\4\0\0\1" * 9, "is not text"),
         (CLEAN.replace("radius_km", "size"), "needs a column named radius_km"),
     ],

@@ -7,8 +7,9 @@ import numpy as np
 
 from npexp.arrays import Array
 from npexp.eos.constraints import event_at
-from npexp.errors import InputError, require
+from npexp.errors import require
 from npexp.inference.posterior_files import PosteriorFile, read_posterior_file
+from npexp.inference.recorded_priors import recorded_law, sampled
 from npexp.inference.sample_masses import COLUMNS, lacks, pair, source_masses
 from npexp.inference.settings import SamplingPrior
 from npexp.priors.binary import chirp_mass_per_mass_1, tidal_difference_weights, tidal_weights
@@ -19,7 +20,9 @@ _WANTED = {
     *COLUMNS, *(pattern.format(body) for pattern in _LAMBDA for body in (1, 2)), "lambda_tilde", "delta_lambda_tilde",
     "geocent_time",
 }  # fmt: skip
+_TIDE_COLUMNS = "lambda_1 and lambda_2, or lambda_tilde and delta_lambda_tilde"
 FEWEST_SAMPLES = 100
+_USUAL_LIMIT = 5000.0
 _ROUNDING = 2e-4
 _FIRST_DETECTION = 1.1e9
 
@@ -49,6 +52,8 @@ class EventSamples:
             f"{path} is an npexp result that is {file.npexp_prior}. Only a converged run with population=uninformed "
             "covers all tides, as a likelihood must.",
         )
+        if not any("lambda" in name for name in file.columns):  # first, since no setting can mend it
+            raise lacks(path, file, f"{_TIDE_COLUMNS}, but has no tides")
         masses, redshift = source_masses(file, frame, path, "event.mass_frame")
         require(
             len(masses) >= FEWEST_SAMPLES,
@@ -62,11 +67,11 @@ class EventSamples:
         swap = masses[:, :1] < masses[:, 1:]
         masses, tides = (np.where(swap, values[:, ::-1], values) for values in (masses, tides))
 
-        weight = sample_weights(file.columns, len(masses), path) / _prior_density(prior, file, masses, redshift, path)
+        laws = _laws(prior, file, path)
+        weight = sample_weights(file.columns, len(masses), path) / _prior_density(*laws, masses, redshift)
+        limits = prior.maximum_lambda or _recorded_limits(file)[:: -1 if swap.all() else 1]
         # A limit that the samples exceed was not the prior's.
-        first, second = (
-            limit if tides[:, i].max() <= limit else np.inf for i, limit in enumerate(prior.maximum_lambda)
-        )
+        first, second = (limit if tides[:, i].max() <= limit else np.inf for i, limit in enumerate(limits))
         time = float(np.median(file.columns.get("geocent_time", 0.0)))
         name = file.data_name or (event_at(time) if time > _FIRST_DETECTION and not file.npexp_prior else None)
         return cls(masses, tides, weight / weight.sum(), (first, second), name)
@@ -89,18 +94,13 @@ def _given_tides(file: PosteriorFile, masses: Array, path: str | Path) -> Array:
     if (tides := pair(file.columns, _LAMBDA)) is not None:
         return tides
     if not {"lambda_tilde", "delta_lambda_tilde"} <= set(file.columns):
-        raise lacks(path, file, "lambda_1 and lambda_2, or lambda_tilde and delta_lambda_tilde")
+        raise lacks(path, file, _TIDE_COLUMNS)
     effective = np.column_stack([file.columns["lambda_tilde"], file.columns["delta_lambda_tilde"]])
     return np.linalg.solve(_tidal_matrix(masses), effective[..., None])[..., 0]
 
 
-def _prior_density(
-    prior: SamplingPrior, file: PosteriorFile, masses: Array, redshift: Array, path: str | Path
-) -> Array:
+def _prior_density(mass_law: str, tide_law: str, masses: Array, redshift: Array) -> Array:
     """Of source-frame masses and tides at each sample's distance, up to a constant."""
-    recorded = {name: kind for name, kind in file.prior_classes.items() if kind not in ("Constraint", "DeltaFunction")}
-    mass_law = prior.masses or _recorded_law(recorded, _RECORDED_MASS_LAWS, "masses", file, path)
-    tide_law = prior.tides or _recorded_law(recorded, _RECORDED_TIDE_LAWS, "tides", file, path)
     density = np.ones(len(masses))
     if mass_law == "detector_frame_components":
         density *= (1 + redshift) ** 2
@@ -111,27 +111,13 @@ def _prior_density(
     return density
 
 
-# The first law of each table is the default, for files that record no priors.
-_RECORDED_MASS_LAWS = [
-    (
-        "detector_frame_components",
-        {"chirp_mass": "UniformInComponentsChirpMass", "mass_ratio": "UniformInComponentsMassRatio"},
-    ),
-    ("detector_frame_components", {"mass_1": "Uniform", "mass_2": "Uniform"}),
-    ("source_frame_components", {"mass_1_source": "Uniform", "mass_2_source": "Uniform"}),
-    ("chirp_mass_and_ratio", {"chirp_mass": "Uniform", "mass_ratio": "Uniform"}),
-]
-_RECORDED_TIDE_LAWS = [("components", {"lambda_2": "Uniform"}), ("lambda_tilde", {"lambda_tilde": "Uniform"})]
+def _laws(prior: SamplingPrior, file: PosteriorFile, path: str | Path) -> tuple[str, str]:
+    recorded = {} if file.npexp_prior else file.priors
+    return prior.masses or recorded_law(recorded, "masses", path), prior.tides or recorded_law(recorded, "tides", path)
 
 
-def _recorded_law(
-    recorded: dict[str, str], laws: list[tuple[str, dict[str, str]]], key: str, file: PosteriorFile, path: str | Path
-) -> str:
-    if not recorded or file.npexp_prior:
-        return laws[0][0]
-    for law, classes in laws:
-        if classes.items() <= recorded.items():
-            return law
-    raise InputError(
-        f"{path} records a prior on its {key} that npexp cannot divide out: set event.sampling_prior.{key}."
-    )
+def _recorded_limits(file: PosteriorFile) -> list[float]:
+    """A prior that is flat in Λ̃ sets no limit on either Λ."""
+    usual = np.inf if "lambda_tilde" in sampled(file.priors) else _USUAL_LIMIT
+    limits = (file.priors[name].maximum if name in file.priors else np.inf for name in ("lambda_1", "lambda_2"))
+    return [limit if np.isfinite(limit) else usual for limit in limits]

@@ -1,10 +1,7 @@
-"""Columns of posterior samples from text, npz, bilby and PESummary files. Nothing in a file is run or imported."""
+"""Columns of posterior samples from text, npz, HDF5 and JSON files. Nothing in a file is run or imported."""
 
-import gzip
 import json
-import re
-import zlib
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -14,8 +11,10 @@ import numpy as np
 from npexp import storage
 from npexp.arrays import Columns
 from npexp.errors import InputError, require
-from npexp.sample_columns import checked_columns, kept, read_columns
-from npexp.text_table import MAXIMUM_CHARACTERS
+from npexp.inference import dialects
+from npexp.inference.recorded_priors import RecordedPrior, as_text, read_priors
+from npexp.sample_columns import checked_columns, kept, known_as, read_columns
+from npexp.text_table import MAXIMUM_BYTES, read_text
 
 MOST_SAMPLES = 10_000_000
 
@@ -23,10 +22,10 @@ MOST_SAMPLES = 10_000_000
 @dataclass(frozen=True)
 class PosteriorFile:
     names: list[str]
-    """Every column, in lower case."""
+    """Every column of numbers, in lower case."""
     columns: Columns
-    """Those that were asked for."""
-    prior_classes: dict[str, str] = field(default_factory=dict)
+    """Those that were asked for, under bilby's names."""
+    priors: dict[str, RecordedPrior] = field(default_factory=dict)
     """By parameter, if the file records bilby priors."""
     npexp_prior: str | None = None
     """In npexp's own results: `uninformed`, or what else it was, or `unconverged`."""
@@ -38,7 +37,12 @@ def read_posterior_file(
     path: str | Path, wanted: set[str], label: str | None = None, role: str = "posterior file"
 ) -> PosteriorFile:
     """`label` picks one analysis of a file that holds several. See `read_columns` for the rest."""
-    path = storage.existing_file(path, role)
+    file = _read(storage.existing_file(path, role), wanted | dialects.NAMES, label, role)
+    columns = dialects.translated(file.names, file.columns)
+    return replace(file, columns={name: values for name, values in columns.items() if kept(name, wanted)})
+
+
+def _read(path: Path, wanted: set[str], label: str | None, role: str) -> PosteriorFile:
     kind = Path(path.name.lower().removesuffix(".gz")).suffix
     require(
         kind not in (".pkl", ".pickle"), f"{path} is a pickle, which could run code. Save the result as HDF5 or JSON."
@@ -48,15 +52,12 @@ def read_posterior_file(
             with h5py.File(path) as file:
                 return _from_tree(file, path, wanted, label)
         if kind == ".json":
-            with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rt", encoding="utf-8-sig") as text:
-                contents = text.read(2 * MAXIMUM_CHARACTERS + 1)
-            require(len(contents) <= 2 * MAXIMUM_CHARACTERS, f"{path} is larger than the limit of 512 MiB for JSON.")
-            return _from_tree(json.loads(contents), path, wanted, label)
+            return _from_tree(json.loads(read_text(path, 2 * MAXIMUM_BYTES)), path, wanted, label)
     except InputError:
         raise
-    except (OSError, EOFError, zlib.error, RecursionError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} cannot be read as a bilby or PESummary result: {error}") from error
-    return PosteriorFile(*read_columns(path, role, wanted))
+    except (OSError, RecursionError, ValueError, KeyError, TypeError, AttributeError) as error:
+        raise InputError(f"{path} cannot be read as a file of posterior samples: {error}") from error
+    return PosteriorFile(*read_columns(path, role, wanted, hints=dialects.HINTS))
 
 
 def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> PosteriorFile:
@@ -64,19 +65,46 @@ def _from_tree(tree: Any, path: Path, wanted: set[str], label: str | None) -> Po
     if "posterior" in tree:
         table = tree["posterior"].get("content", tree["posterior"])
         provenance = tree.get("meta_data", {}).get("npexp", {})
-        own = (_text(provenance[key]) if key in provenance else None for key in ("prior", "data_name"))
-        return PosteriorFile(*_columns(table, wanted, path), _prior_classes(tree.get("priors", {})), *own)
+        own = (as_text(provenance[key]) if key in provenance else None for key in ("prior", "data_name"))
+        return PosteriorFile(*_columns(table, wanted, path), read_priors(tree.get("priors", {})), *own)
+    if isinstance(tree.get("samples"), h5py.Group):
+        return _from_pycbc(tree, path, wanted)
     analyses = {
         name: member if _is_record(member) else member["posterior_samples"]
-        for name, member in tree.get("posterior_samples", tree).items()
+        for name, member in tree.get("posterior_samples", tree.get("lalinference", tree)).items()
         if _is_record(member) or (hasattr(member, "keys") and "posterior_samples" in member)
     }
-    require(analyses, f"{path} holds no posterior samples in bilby's or PESummary's layout.")
+    if not analyses and "lalinference" not in tree and any(known_as(name, wanted) in wanted for name in tree):
+        return PosteriorFile(*_columns(tree, wanted, path))
+    require(analyses, f"{path} holds no posterior samples in the layout of bilby, PESummary, PyCBC or LALInference.")
     require(
         label in analyses or (label is None and len(analyses) == 1),
         f"{path} holds the analyses {list(analyses)}: choose one with event.posterior_label.",
     )
-    return PosteriorFile(*_columns(analyses[label or next(iter(analyses))], wanted, path))
+    label = label or next(iter(analyses))
+    # PESummary keeps the priors with each analysis; its early versions kept all of them together.
+    priors = _member(tree, label, "priors", "analytic") or _member(tree, "priors", "analytic", label)
+    return PosteriorFile(*_columns(analyses[label], wanted, path), read_priors(priors))
+
+
+def _member(tree: Any, *keys: str) -> Any:
+    """Empty if there is no such group."""
+    for key in keys:
+        tree = tree[key] if key in tree and hasattr(tree[key], "keys") else {}
+    return tree
+
+
+def _from_pycbc(file: h5py.File, path: Path, wanted: set[str]) -> PosteriorFile:
+    """Its priors are pickled, and so are not read. A parameter that was fixed is an attribute."""
+    require(
+        all(len(member.shape) == 1 for member in file["samples"].values()),
+        f"{path} holds PyCBC's raw chains, burn-in included: run pycbc_inference_extract_samples on it first.",
+    )
+    names, columns = _columns(file["samples"], wanted, path)
+    count = max(map(len, columns.values()), default=0)
+    static = map(as_text, file.attrs.get("static_params", []))
+    fixed = {name: np.full(count, float(file.attrs[name])) for name in static if name in wanted}
+    return PosteriorFile(names, dialects.from_pycbc(fixed | columns, as_text(file.attrs.get("filetype"))))
 
 
 def _is_record(member: Any) -> bool:
@@ -90,25 +118,13 @@ def _is_record(member: Any) -> bool:
 def _columns(table: Any, wanted: set[str], path: Path) -> tuple[list[str], Columns]:
     if not isinstance(table, h5py.Dataset) and "parameter_names" in table:
         require(len(table["samples"]) <= MOST_SAMPLES, f"The file has more than the limit of {MOST_SAMPLES:,} samples.")
-        table = dict(zip(map(_text, table["parameter_names"]), np.array(table["samples"]).T, strict=True))
-    names = {name.lower(): name for name in (table.dtype.names if isinstance(table, h5py.Dataset) else table)}
-    read = [name for name in names if kept(name, wanted)]
+        table = dict(zip(map(as_text, table["parameter_names"]), np.array(table["samples"]).T, strict=True))
+    names = {known_as(name, wanted): name for name in (table.dtype.names if isinstance(table, h5py.Dataset) else table)}
+    read = [name for name in names if kept(name, wanted | dialects.HINTS)]
     length = (
         len(table) if isinstance(table, h5py.Dataset) else max((len(table[names[name]]) for name in read), default=0)
     )
     require(length <= MOST_SAMPLES, f"The file has more than the limit of {MOST_SAMPLES:,} samples.")
-    return list(names), checked_columns({name: np.asarray(table[names[name]], dtype=float) for name in read}, path)
-
-
-def _text(value: Any) -> str:
-    value = value[()] if isinstance(value, h5py.Dataset) else value
-    return value.decode() if isinstance(value, bytes) else str(value)
-
-
-def _prior_classes(priors: Any) -> dict[str, str]:
-    priors = json.loads(_text(priors)) if isinstance(priors, h5py.Dataset) else priors
-    return {
-        name: str(law.get("__name__")) if isinstance(law, dict) else re.split(r"\W", str(law))[0]
-        for name, law in priors.items()
-        if not name.startswith("__")
-    }
+    columns = {name: np.asarray(table[names[name]]) for name in read}
+    columns |= {name: values.astype(float) for name, values in columns.items() if kept(name, wanted)}
+    return list(names), checked_columns(columns, path, wanted)

@@ -10,9 +10,9 @@ from npexp.inference.parameters import redshift_at
 from npexp.inference.posterior_files import PosteriorFile
 from npexp.priors.binary import chirp_mass_per_mass_1
 
-_SOURCE = ("mass_{}_source", "m{}_source", "m{}_source_frame_msun", "m{}_src", "mass{}_source")
+_SOURCE = ("mass_{}_source", "m{}_source", "m{}_source_frame_msun", "m{}_src", "mass{}_source", "m_{}_source")
 _DETECTOR = ("m{}_detector_frame_msun", "mass_{}_detector", "m{}_detector", "m{}_det")
-_UNMARKED = ("mass_{}", "m{}", "mass{}")
+_UNMARKED = ("mass_{}", "m{}", "mass{}", "m_{}")
 _DISTANCE = ("luminosity_distance", "luminosity_distance_mpc", "distance")
 MASS_COLUMNS = {
     *(pattern.format(body) for pattern in (*_SOURCE, *_DETECTOR, *_UNMARKED) for body in (1, 2)),

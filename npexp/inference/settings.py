@@ -61,7 +61,8 @@ class SamplingPrior:
 
     masses: str | None = None
     tides: str | None = None
-    maximum_lambda: list[float] = field(default_factory=lambda: [5000.0, 5000.0])
+    maximum_lambda: list[float] | None = None
+    """For each body. If the file records none either, 5000."""
 
     def check(self) -> None:
         for key, choices in SAMPLING_LAWS.items():
@@ -69,4 +70,7 @@ class SamplingPrior:
                 getattr(self, key) in (None, *choices),
                 f"event.sampling_prior.{key} must be one of {', '.join(choices)}.",
             )
-        require(len(self.maximum_lambda) == 2, "event.sampling_prior.maximum_lambda needs one limit for each body.")
+        require(
+            self.maximum_lambda is None or len(self.maximum_lambda) == 2,
+            "event.sampling_prior.maximum_lambda needs one limit for each body.",
+        )

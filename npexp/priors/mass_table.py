@@ -1,4 +1,4 @@
-"""A smooth density of one or two masses, from samples."""
+"""A smooth density of one or two masses, from samples or from a table of its values."""
 
 from dataclasses import dataclass
 
@@ -49,6 +49,11 @@ class MassTable:
 
         return cls(limits, max(map(smoothed, [bandwidth] if bandwidth else _BANDWIDTHS), key=lambda pair: pair[0])[1])
 
+    @classmethod
+    def tabulated(cls, mass: Array, density: Array, limits: tuple[float, float]) -> "MassTable":
+        """From a density per unit mass at rising masses, joined by straight lines and zero beyond them."""
+        return cls(limits, shares_between(np.geomspace(*limits, _CELLS + 1), mass, density))
+
     def ln_density(self, *masses: Array) -> Array:
         """Not normalised."""
         with np.errstate(divide="ignore", invalid="ignore"):
@@ -56,6 +61,14 @@ class MassTable:
             density = map_coordinates(self.density, np.nan_to_num(position), order=1, mode="nearest")
             inside = ((position >= -0.5 - 1e-9) & (position <= _CELLS - 0.5 + 1e-9)).all(axis=0)
             return np.where(inside, np.log(density / np.prod(masses, axis=0)), -np.inf)
+
+
+def shares_between(edges: Array, mass: Array, density: Array) -> Array:
+    """The share of a tabulated density that lies between each edge and the next."""
+    knots = np.union1d(mass, np.clip(edges, mass[0], mass[-1]))
+    values = np.interp(knots, mass, density)
+    areas = np.diff(knots) * (values[1:] + values[:-1]) / 2
+    return np.bincount(np.searchsorted(edges, knots[:-1], side="right"), areas, len(edges) + 1)[1:-1] / areas.sum()
 
 
 def _position(masses: Array, limits: tuple[float, float]) -> Array:
