@@ -16,7 +16,7 @@ from scipy.special import log_ndtr, ndtr
 from npexp.arrays import Array
 from npexp.eos.eos_set import NUMBER_DENSITIES, EOSSet
 from npexp.eos.mixtures import GaussianMixture
-from npexp.eos.table_formats import MASS_NAMES, RADIUS_NAMES
+from npexp.eos.star_columns import MASS_NAMES, RADIUS_NAMES
 from npexp.errors import InputError, require
 from npexp.sample_columns import read_columns, sample_weights
 from npexp.weights import effective_size
@@ -139,10 +139,11 @@ class MassRadiusSamples:
     _BANDWIDTH_SAMPLES = 10_000
 
     @classmethod
-    def read(cls, path: str | Path) -> "MassRadiusSamples":
-        names, columns = read_columns(path, "mass-radius file", (*MASS_NAMES, *RADIUS_NAMES))
+    def read(cls, path: str | Path, layout: str | None = None) -> "MassRadiusSamples":
+        names, columns = read_columns(path, "mass-radius file", (*MASS_NAMES, *RADIUS_NAMES), layout)
         found = [[columns[name] for name in aliases if name in columns] for aliases in (MASS_NAMES, RADIUS_NAMES)]
-        require(all(found), f"{path} needs columns named mass and radius; it has {names}.")
+        advice = f"it has {names}" if names else "give the constraint's `layouts`, such as ['radius mass weight']"
+        require(all(found), f"{path} needs columns named mass and radius; {advice}.")
         mass, radius = found[0][0], found[1][0]
         weight = sample_weights(columns, len(mass), path)
         require(

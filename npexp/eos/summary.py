@@ -40,12 +40,12 @@ def intervals(found: Columns, weight: Array) -> dict[str, dict[str, float]]:
     return {name: credible_interval(found[name][rows], weight[rows]) for name, rows in known.items() if rows.any()}
 
 
-def few_eoss_notes(eos_set: EOSSet) -> list[str]:
+def eos_set_notes(eos_set: EOSSet) -> list[str]:
     size = eos_set.effective_size
     note = (
         f"The set's weight lies on about {size:.0f} of its EOSs. Intervals are over those alone, and may be too narrow."
     )
-    return [note] * (size < _FEW_EOSS)
+    return [note] * (size < _FEW_EOSS) + list(eos_set.diagnostics.get("repairs", ()))
 
 
 def summarise(eos_set: EOSSet) -> dict[str, Any]:

@@ -8,8 +8,6 @@ from npexp.arrays import Columns
 from npexp.eos import matter_columns, star_columns
 from npexp.eos.matter import Matter
 from npexp.eos.polytropes import piecewise_polytrope
-from npexp.eos.star_columns import MASS_NAMES as MASS_NAMES
-from npexp.eos.star_columns import RADIUS_NAMES as RADIUS_NAMES
 from npexp.errors import InputError, require
 from npexp.text_table import TextTable, read_table
 

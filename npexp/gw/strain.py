@@ -92,7 +92,8 @@ def _read_series(path: Path, channel: str | None, detector: str) -> Any:
     try:
         if path.suffix.lower() == ".gwf":
             channels = list(get_channel_names(str(path)))
-            likely = [name for name in channels if name == channel or (not channel and "STRAIN" in name.upper())]
+            strain = [name for name in channels if "STRAIN" in name.upper() or "HREC_HOFT" in name.upper()]
+            likely = [name for name in channels if name == channel] if channel else strain or channels
             require(len(likely) == 1, f"its channels are {channels}, so set `channel` to one of those")
             series = TimeSeries.read(str(path), likely[0], format="gwf")
         else:

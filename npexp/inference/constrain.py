@@ -86,8 +86,9 @@ class EOSPosterior:
     @property
     def eos_set(self) -> EOSSet:
         conditioned_on = (*self.prior.conditioned_on, *self.data)
+        repairs = {key: value for key, value in self.prior.diagnostics.items() if key == "repairs"}
         return replace(
-            self.prior, weight=self.weight / self.weight.sum(), conditioned_on=conditioned_on, diagnostics={}
+            self.prior, weight=self.weight / self.weight.sum(), conditioned_on=conditioned_on, diagnostics=repairs
         )
 
     def evidence(self, rows: Array | slice = slice(None), likelihood: Array | None = None) -> dict[str, float | None]:

@@ -1,6 +1,7 @@
 """Why evidences may say nothing of what merged. Each run is a job's summary. Light to import."""
 
 from collections.abc import Mapping, Sequence
+from statistics import fmean
 from typing import Any
 
 Run = Mapping[str, Any]
@@ -22,15 +23,21 @@ def describe_limit(limit: Mapping[str, Any]) -> str:
     return f"the {limit['side']} edge of {limit['parameter']}, {value} ({limit['key']})"
 
 
-def railing(favoured: Run) -> str | None:
-    """If its posterior is cut by a limit of mass or spin that nature does not have."""
-    limits = [limit for limit in favoured.get("rails", ()) if limit["artificial"] and limit["cuts"]]
-    if not limits:
-        return None
-    return (
-        f"The favoured hypothesis, {favoured['source']}, rails against {' and '.join(map(describe_limit, limits))}. "
-        "Nature has no such limit: move it."
-    )
+def railing(favoured: Run, runs: Sequence[Run]) -> str | None:
+    """If its posterior is cut by a limit of mass or spin that nature does not have.
+
+    It may be favoured only because such a limit holds back another that has the signal's masses, so those are named too.
+    """
+
+    def cuts(run: Run) -> str:
+        limits = [limit for limit in run.get("rails", ()) if limit["artificial"] and limit["cuts"]]
+        return " and ".join(map(describe_limit, limits))
+
+    rivals = [run for run in runs if run.get("survey") and fmean(run["survey"]["covered"]) >= _SMALLEST_COVERAGE]
+    held_back = {run["source"]: cuts(run) for run in rivals if cuts(run) and run["source"] != favoured["source"]}
+    others = "".join(f", and {source} against {limits}" for source, limits in held_back.items())
+    reason = f"The favoured hypothesis, {favoured['source']}, rails against {cuts(favoured)}{others}."
+    return f"{reason} Nature has no such limit: move it." if cuts(favoured) else None
 
 
 def missed_signal(runs: Sequence[Run], alone: bool = False) -> str | None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from npexp.eos.summary import few_eoss_notes
+from npexp.eos.summary import eos_set_notes
 from npexp.gw.waveform import Waveform
 from npexp.inference.doubts import CLEAR_SIGNAL, describe_limit, missed_signal, no_signal
 from npexp.inference.problem import Problem
@@ -42,7 +42,7 @@ def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None
 
 def _eos_notes(direct: DirectPrior, result: Result) -> list[str]:
     eos_set = direct.eos_set
-    found = few_eoss_notes(eos_set)
+    found = eos_set_notes(eos_set)
     if "radius" not in eos_set.stars and direct.source.stars:
         found.append("The EOS set has no radii, so they come from a universal relation with Λ, good to 6.5%.")
     if further := eos_set.diagnostics.get("further_draws"):

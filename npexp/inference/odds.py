@@ -108,7 +108,7 @@ def classify(
         return Classification(chances, {}, {}, reason, prior)
     reason = reason or (None if limits_are_natures else missed_signal(counted))
     reason = reason or _unmeasured(counted, doubtful, max(ln_evidence for ln_evidence, _ in evidences))
-    reason = reason or (None if limits_are_natures else railing(runs[chances.index(max(chances))]))
+    reason = reason or (None if limits_are_natures else railing(runs[chances.index(max(chances))], counted))
     if reason:
         return Classification([], {}, {}, reason, prior)
 

@@ -8,7 +8,7 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
-from npexp.eos.summary import few_eoss_notes
+from npexp.eos.summary import eos_set_notes
 from npexp.errors import require
 from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.density import KernelDensity
@@ -139,7 +139,7 @@ def _summary(job: Job, posterior: EOSPosterior, found: list[EventLikelihood]) ->
     summary = posterior.summary(0 if named else job.config.task.smallest_effective_size)
     error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(posterior.prior))))
     write_posterior(job.folder, posterior, summary["status"] == "ok", error if found else None)
-    summary["notes"] = few_eoss_notes(posterior.eos_set) if named and posterior.weight.any() else []
+    summary["notes"] = eos_set_notes(posterior.eos_set) if summary["status"] == "ok" else []
     return summary | ranking(posterior, error)
 
 

@@ -88,7 +88,7 @@ def condition(
     if detector.noise_curve:
         psd = design_psd(detector.noise_curve, segment)
     elif spectra:
-        psd = read_psd(files.others["asd" if detector.asd else "psd"], segment, amplitude=bool(detector.asd))
+        psd = read_psd(files.others["asd" if detector.asd else "psd"], segment, bool(detector.asd), name)
 
     if files.strain:
         from npexp.gw.filters import check_unfiltered  # gwpy is slow to import

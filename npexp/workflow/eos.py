@@ -1,7 +1,7 @@
 """`task=eos`: an EOS set as a file, a summary and figures."""
 
 from npexp import storage
-from npexp.eos.summary import few_eoss_notes, summarise
+from npexp.eos.summary import eos_set_notes, summarise
 from npexp.report.eos_figures import plot_eos_set
 from npexp.workflow.eos_sets import get_eos_set, recipe, sample_files, without_own_event
 from npexp.workflow.job import Job
@@ -19,4 +19,4 @@ def run(job: Job) -> Summary:
         hashes = [storage.file_digest(path) if path else "" for path in found]
         save_draws(eos_set, job.folder / "parameter_draws.npz", recipe(job.config.eos_set), hashes)
     plot_eos_set(eos_set, job.folder)
-    return {"status": "ok", **summarise(eos_set), "notes": few_eoss_notes(eos_set) + notes}
+    return {"status": "ok", **summarise(eos_set), "notes": eos_set_notes(eos_set) + notes}

@@ -26,7 +26,7 @@ from npexp.workflow.schema import ConstraintConfig
 _KEYS: dict[str, tuple[set[str], set[str]]] = {
     "pulsar_mass": ({"mass", "error"}, {"minimum_mass"}),
     "m_tov": (set(), {"minimum", "maximum", "error"}),
-    "mass_radius": (set(), {"samples", "mixtures", "minimum_mass"}),
+    "mass_radius": (set(), {"samples", "layouts", "mixtures", "minimum_mass"}),
     "merger": ({"trigger_time", "chirp_mass", "mixtures"}, set()),
     "pressure_band": (set(), {"density", "low", "high", "low_file", "high_file", "density_range", "up_to_break"}),
 }
@@ -55,7 +55,10 @@ def build_constraint(job: Job, config: ConstraintConfig) -> Constraint:
         require(len(mixtures) == 1, f"The constraint {name} needs one mixture.")
         return MergerTides(event_at(given["trigger_time"]), given["chirp_mass"], mixtures[0])
     if kind == "mass_radius":
-        samples = [MassRadiusSamples.read(job.input(item, "mass-radius file")) for item in given.pop("samples", [])]
+        paths = [job.input(file, "mass-radius file") for file in given.pop("samples", [])]
+        layouts = given.pop("layouts", [""] * len(paths))
+        require(len(layouts) == len(paths), f"The constraint {name} needs one of `layouts` for each of its samples.")
+        samples = list(map(MassRadiusSamples.read, paths, layouts))
         require(samples or mixtures, f"The constraint {name} lists no samples and no mixtures.")
         return MassRadius(name, [*samples, *mixtures], **given)
     low, high = (

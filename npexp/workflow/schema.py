@@ -84,6 +84,7 @@ class ConstraintConfig:
     minimum: float | None = None
     maximum: float | None = None
     samples: list[str] | None = None
+    layouts: list[str] | None = None
     mixtures: list[Any] | None = None
     chirp_mass: float | None = None
     trigger_time: float | None = None

@@ -1,0 +1,92 @@
+"""Are the defaults right? The error of an EOS set's draw, noise alone, and a campaign of all three sources.
+
+python benchmarks/defaults.py FOLDER [draws noise campaign] [overrides]
+"""
+
+import json
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import REFERENCE, SHARED, npexp, summaries
+
+DRAWS, SOURCES = 20, ("bns", "nsbh", "bbh")
+CHIRP_MASSES = (1.2, 2.0, 3.6, 7.0, 28.0)
+# Seconds into each stretch of real noise, clear of its merger and of its glitches.
+OFFSETS = (20.4, 28.6, 72.2, 96.3)
+# Noise needs only a rough evidence to be told from a signal.
+ROUGH = ["sampler.effective_samples=300", "sampler.target_error=0.1", "sampler.max_calls=30000", "prior=direct"]
+CAMPAIGN = [
+    "task=campaign",
+    f"campaign.sources=[{','.join(SOURCES)}]",
+    "campaign.snr_threshold=10",
+    "event.duration=16",
+]
+
+
+def draws(folder, overrides):
+    hypothesis = ["event=ref_gw230529", "source=bns", "population=uniform", "eos_set=psrs", "prior=direct"]
+    sweep = [f"eos_set.seed=range(0,{DRAWS})", "hydra.sweep.dir=draws"]
+    cost = npexp(folder, "-m", *REFERENCE, *hypothesis, *sweep, *overrides)
+    runs = [run for run in summaries(folder / "draws") if run["status"] == "ok"]
+    values, errors = np.array([(run["ln_bayes_factor"], run["ln_bayes_factor_error"]) for run in runs]).T
+    scatter, error = values.std(ddof=1), np.sqrt(np.mean(errors**2))
+    print(f"draws: {cost} {len(runs)} of {DRAWS} ok; ln B {values.mean():.2f}, scatter {scatter:.3f}, reported "
+          f"{error:.3f}, ratio {scatter / error:.2f}")  # fmt: skip
+
+
+def noise_events():
+    band = {"duration": 8, "lowest_frequency": 24, "maximum_frequency": 470}
+    for path in sorted((SHARED / "data/strain/noise").glob("H-H1*")):
+        files = {"H1": path, "L1": path.with_name(path.name.replace("H-H1", "L-L1"))}
+        for offset in OFFSETS:
+            detectors = {name: {"strain": str(file)} for name, file in files.items()}
+            yield band | {"trigger_time": int(path.stem.split("-")[2]) + offset, "detectors": detectors}
+    for seed in range(20):
+        # A signal from so far away adds nothing, and makes the noise a simulated one.
+        silent = {"injection": {"luminosity_distance": 1e12}, "luminosity_distance": [], "noise_seed": seed + 1}
+        yield {"defaults": ["simulated_bns", "_self_"], "duration": 8, **silent}
+
+
+def noise(folder, overrides):
+    (folder / "conf/event").mkdir(parents=True, exist_ok=True)
+    names = []
+    for number, event in enumerate(noise_events()):
+        names.append(f"noise_{number:02d}")
+        event |= {"name": names[-1], "chirp_mass": CHIRP_MASSES[number % len(CHIRP_MASSES)]}
+        (folder / f"conf/event/{names[-1]}.yaml").write_text(json.dumps(event))
+    sweep = [f"event={','.join(names)}", f"source={','.join(SOURCES)}", "hydra.sweep.dir=noise"]
+    cost = npexp(folder, "-m", "--config-dir", "conf", *ROUGH, *sweep, *overrides)
+    table, runs = pd.read_csv(folder / "noise/source_probabilities.csv"), summaries(folder / "noise")
+    best = max(run["ln_bayes_factor"] or run["diagnostics"].get("untrusted_ln_bayes_factor", -np.inf) for run in runs)
+    print(f"noise: {cost} {table.reason.isna().sum()} of {len(table)} classified; largest ln B {best:.1f}")
+    print(table.reason.str[:19].value_counts().to_string())
+
+
+def equalising_odds(folder, overrides):
+    """From how often each source is found, in a short campaign that draws only, under odds near the right ones."""
+    odds = {"bns": 400.0, "nsbh": 60.0, "bbh": 1.0}
+    pilot = ["campaign.size=90", "campaign.analyse=false", "seed=1", "hydra.run.dir=pilot"]
+    if not (folder / "pilot/injections.csv").exists():
+        npexp(folder, *CAMPAIGN, *(f"odds.{name}={value}" for name, value in odds.items()), *overrides, *pilot)
+    counts = pd.read_csv(folder / "pilot/injections.csv").true_source.value_counts()
+    return [f"odds.{name}={value * counts['bbh'] / counts[name]:.2g}" for name, value in odds.items()]
+
+
+def campaign(folder, overrides):
+    odds = equalising_odds(folder, overrides)
+    cost = npexp(folder, *CAMPAIGN, *odds, "campaign.size=60", *overrides, "hydra.run.dir=campaign")
+    (run,), table = summaries(folder / "campaign"), pd.read_csv(folder / "campaign/injections.csv")
+    answers = table[table.source_probability.notna() & table.doubt.isna()]
+    sure = answers[answers.source_probability > 0.9]
+    print(f"campaign: {cost} {odds} {answers.event.nunique()} answers; {(sure.source == sure.true_source).sum()} of "
+          f"{len(sure)} above 90% are right")  # fmt: skip
+    print({key: run.get(key) for key in ("snr", "pp_p_value", "confusion", "failures", "doubts")})
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    parts = [part for part in (draws, noise, campaign) if part.__name__ in sys.argv[2:]] or [draws, noise, campaign]
+    for part in parts:
+        part(Path(sys.argv[1]), [word for word in sys.argv[2:] if "=" in word])
