@@ -23,6 +23,8 @@ CAMPAIGN = [
     "campaign.snr_threshold=10",
     "event.duration=16",
 ]
+# They make about a third of the detections each source.
+ODDS = ["odds.bns=43", "odds.nsbh=69", "odds.bbh=1"]
 
 
 def draws(folder, overrides):
@@ -64,23 +66,12 @@ def noise(folder, overrides):
     print(table.reason.str[:19].value_counts().to_string())
 
 
-def equalising_odds(folder, overrides):
-    """From how often each source is found, in a short campaign that draws only, under odds near the right ones."""
-    odds = {"bns": 400.0, "nsbh": 60.0, "bbh": 1.0}
-    pilot = ["campaign.size=90", "campaign.analyse=false", "seed=1", "hydra.run.dir=pilot"]
-    if not (folder / "pilot/injections.csv").exists():
-        npexp(folder, *CAMPAIGN, *(f"odds.{name}={value}" for name, value in odds.items()), *overrides, *pilot)
-    counts = pd.read_csv(folder / "pilot/injections.csv").true_source.value_counts()
-    return [f"odds.{name}={value * counts['bbh'] / counts[name]:.2g}" for name, value in odds.items()]
-
-
 def campaign(folder, overrides):
-    odds = equalising_odds(folder, overrides)
-    cost = npexp(folder, *CAMPAIGN, *odds, "campaign.size=60", *overrides, "hydra.run.dir=campaign")
+    cost = npexp(folder, *CAMPAIGN, *ODDS, "campaign.size=60", *overrides, "hydra.run.dir=campaign")
     (run,), table = summaries(folder / "campaign"), pd.read_csv(folder / "campaign/injections.csv")
     answers = table[table.source_probability.notna() & table.doubt.isna()]
     sure = answers[answers.source_probability > 0.9]
-    print(f"campaign: {cost} {odds} {answers.event.nunique()} answers; {(sure.source == sure.true_source).sum()} of "
+    print(f"campaign: {cost} {answers.event.nunique()} answers; {(sure.source == sure.true_source).sum()} of "
           f"{len(sure)} above 90% are right")  # fmt: skip
     print({key: run.get(key) for key in ("snr", "pp_p_value", "confusion", "failures", "doubts")})
 

@@ -21,3 +21,4 @@ downloads:
     sha256: 619c3469e23a3fb324bc6f2cf12229c15cac907e424c2fc4f134294cdca4bb2c
   - path: posteriors/gw190425/low_spin_PhenomPNRT.csv
     url: https://raw.githubusercontent.com/nuclear-multimessenger-astronomy/jester/9006f595310187f7f915a25c22c663410ab19db9/jesterTOV/inference/data/gw190425/gw190425_phenompnrt-ls_posterior.npz
+    sha256: bd1832a16e2d3f37b80b28c484af6be9ea86cf7ba261b69242ce85666d5e6250

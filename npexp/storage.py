@@ -19,7 +19,11 @@ from npexp.arrays import Columns
 from npexp.errors import InputError, require
 
 FORMAT_VERSION = 1
-_LATER_VERSIONS = {"flow": 3}  # 2 added mass tables, pairing and black holes' own range; 3, mass functions
+_LATER_VERSIONS = {
+    "flow": 3,  # 2 added mass tables, pairing and black holes' own range; 3, mass functions
+    "event": 2,  # what was inpainted
+    "result": 2,  # limits, the fits' ranges and the population's odds
+}
 HEADER = "npexp_header"
 MAXIMUM_ARCHIVE_BYTES = 8 * 2**30
 MOST_FILES = 200_000

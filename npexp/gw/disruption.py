@@ -19,8 +19,7 @@ def disruption_factor(binaries: Columns, frequencies: Array, reference_frequency
     """[binary, frequency]: IMRPhenomNSBH with the star's Λ over the same with none, at the aligned spins.
 
     The frequencies rise from the early inspiral, and the last sets the time origin. NaN where LAL has no waveform.
-    The factor depends on the total mass only through M f, so it is computed for a star that the model accepts. Beyond
-    the model's largest Λ it keeps its size there, and its tidal phase goes on growing.
+    The factor depends on the total mass only through M f, so it is computed for a star that the model accepts.
     """
     ratios = np.minimum(binaries["mass_1"] / binaries["mass_2"], LARGEST_RATIO * (1 - 1e-9))
     stretches = (binaries["mass_1"] + binaries["mass_2"]) / (_STAR_MASS * (1 + ratios))
@@ -38,18 +37,22 @@ def disruption_factor(binaries: Columns, frequencies: Array, reference_frequency
                 result[i] = lalsimulation.SimIMRPhenomNSBHFrequencySequence(
                     sequence, 0.0, stretch * reference_frequency, lal.PC_SI, *masses, *aligned, options
                 ).data.data
-            if tide > LARGEST_LAMBDA:
-                with_star[i] *= np.exp(-1j * (tide / LARGEST_LAMBDA - 1) * _tidal_phase(sequence, masses))
     floor = _FAINTEST * np.abs(without[:, :1]) * (frequencies / frequencies[0]) ** (-7 / 6)
     with np.errstate(invalid="ignore"):
         factor = with_star * without.conj() / (without.real**2 + without.imag**2 + floor**2)
-        return factor / np.maximum(np.abs(factor) / _LARGEST_SIZE, 1)
+        return factor / np.maximum(np.abs(factor) / _LARGEST_SIZE, 1) * excess_tides(binaries, frequencies)
 
 
-def _tidal_phase(sequence: lal.REAL8Vector, masses: tuple[float, float]) -> Array:
-    """The model's own, at its largest Λ. It is proportional to Λ."""
-    phase, amplitude, taper = (lal.CreateREAL8Vector(sequence.length) for _ in range(3))
-    lalsimulation.SimNRTunedTidesFDTidalPhaseFrequencySeries(
-        phase, amplitude, taper, sequence, *masses, 0.0, LARGEST_LAMBDA, 0.0, 0.0, lalsimulation.NRTidalv2_V
-    )
-    return np.array(phase.data)
+def excess_tides(binaries: Columns, frequencies: Array) -> Array:
+    """[binary, frequency]. Beyond its largest Λ, a model of LAL's for a hole and a star keeps its size there, and
+    its tidal phase, which is proportional to Λ, goes on growing by this factor."""
+    factor = np.ones((len(binaries["mass_1"]), len(frequencies)), complex)
+    sequence, phase, amplitude, taper = (lal.CreateREAL8Vector(len(frequencies)) for _ in range(4))
+    sequence.data = frequencies
+    for i in np.flatnonzero(binaries["lambda_2"] > LARGEST_LAMBDA):
+        masses = (float(binaries[f"mass_{body}"][i]) * lal.MSUN_SI for body in (1, 2))
+        lalsimulation.SimNRTunedTidesFDTidalPhaseFrequencySeries(
+            phase, amplitude, taper, sequence, *masses, 0.0, LARGEST_LAMBDA, 0.0, 0.0, lalsimulation.NRTidalv2_V
+        )
+        factor[i] = np.exp(-1j * (binaries["lambda_2"][i] / LARGEST_LAMBDA - 1) * phase.data)
+    return factor

@@ -1,5 +1,6 @@
 """An event, conditioned for analysis."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -40,6 +41,8 @@ class Event:
     """[detector, mean or width, amplitude or phase, node], zero without an envelope; see `calibration`."""
     notes: tuple[str, ...] = ()
     """What was done to the data."""
+    inpainted: Sequence[tuple[str, float, float]] = ()
+    """Each hole's detector, and its GPS start and end."""
 
     def __post_init__(self) -> None:
         check_detectors(self.detectors)

@@ -25,21 +25,22 @@ def estimate_psd(
     """The PSD on the band, and a sentence on where it came from.
 
     It is Welch's mean over up to `duration` seconds before the segment or, if less than 64 s lie there, over all the
-    data around it. Pieces with a listed hole or excess power are left out, and the spectrum is smoothed between its
-    lines: the scatter of an estimate from few pieces would otherwise bias the likelihood.
+    data around it. Pieces with a gap, a listed hole or excess power are left out, and the spectrum is smoothed
+    between its lines: the scatter of an estimate from few pieces would bias the likelihood.
     """
     start, end = max(segment.start_time - duration, strain.start_time), segment.start_time
-    off_source = end - start >= _FEWEST_OFF_SOURCE
+    off_source = strain.seconds_of_data(start, end) >= _FEWEST_OFF_SOURCE
     if not off_source:
         end = min(start + max(duration, 2 * segment.duration), strain.end_time)
     first, last = strain.index(start), strain.index(end)
-    strain.require_no_gap(first, last, "the stretch that the PSD is estimated from (see event.psd_duration)")
-    seconds = 2 ** np.clip(np.round(np.log2(2 * (end - start) / _WANTED_AVERAGES)), 1, np.log2(_LONGEST_PIECE))
+    held = strain.seconds_of_data(start, end)
+    seconds = 2 ** np.clip(np.round(np.log2(2 * max(held, 1) / _WANTED_AVERAGES)), 1, np.log2(_LONGEST_PIECE))
     length = round(seconds * strain.rate)
     starts = [
         index
         for index in range(first, last - length + 1, length // 2)
-        if not any(index < strain.index(high) and strain.index(low) < index + length for low, high in holes)
+        if np.isfinite(strain.samples[index : index + length]).all()
+        and not any(index < strain.index(high) and strain.index(low) < index + length for low, high in holes)
     ]
     require(
         len(starts) >= _FEWEST_AVERAGES, f"{strain.origin} is too short for a PSD estimate: give a psd or asd file."
@@ -53,7 +54,7 @@ def estimate_psd(
     power = power[loudness < _LOUD_PIECE * np.median(loudness)]
     psd = _smoothed(power.mean(axis=0), frequencies[band], len(power))
     where = "before the segment" if off_source else "around the segment, signal included"
-    return np.interp(segment.frequencies, frequencies[band], psd), f"PSD estimated from {end - start:.0f} s {where}."
+    return np.interp(segment.frequencies, frequencies[band], psd), f"PSD estimated from {held:.0f} s {where}."
 
 
 def _smoothed(psd: Array, frequencies: Array, averages: int) -> Array:

@@ -9,6 +9,7 @@ import h5py
 import numpy as np
 from gwpy.io.gwf import get_channel_names
 from gwpy.timeseries import TimeSeries
+from scipy.signal import butter, sosfiltfilt
 from scipy.signal.windows import tukey
 
 from npexp.arrays import Array
@@ -18,6 +19,8 @@ from npexp.storage import existing_file
 
 _LONGEST_SPAN, _MOST_SAMPLES = 20_000, 2**28
 _MOST_FILES = 1000
+# The corner is this share of the band's start, where the filter then takes 1e-4 of the signal.
+_FILTER_ORDER, _CORNER, _FILTER_SECONDS = 10, 0.63, 4.0
 
 
 @dataclass(frozen=True)
@@ -55,14 +58,14 @@ class Strain:
     def index(self, time: float) -> int:
         return round((time - self.start_time) * self.rate)
 
-    def require_no_gap(self, first: int, end: int, stretch: str) -> None:
-        missing = ~np.isfinite(self.samples[first:end])
-        if missing.any():
-            time = self.start_time + (first + np.argmax(missing)) / self.rate
-            raise InputError(f"{self.origin} has a gap (NaN or zeros) in {stretch}, at GPS {time:.3f}.")
+    def seconds_of_data(self, start: float, end: float) -> float:
+        return float(np.isfinite(self.samples[self.index(start) : self.index(end)]).sum() / self.rate)
 
-    def spectrum(self, segment: Segment) -> Array:
-        """The segment, cut as it is, under a Tukey window, at `segment.frequencies`."""
+    def spectrum(self, segment: Segment, high_pass: bool = False) -> Array:
+        """The segment under a Tukey window, at `segment.frequencies`.
+
+        It is cut as it is, or with `high_pass` without the noise below the band, which leaks through a short taper.
+        """
         require(
             segment.maximum_frequency <= self.rate / 2,
             f"event.maximum_frequency ({segment.maximum_frequency:g} Hz) is above the Nyquist frequency of "
@@ -75,12 +78,26 @@ class Strain:
             f"The segment, GPS {segment.start_time} to {segment.start_time + segment.duration}, lies outside the "
             f"strain in {self.origin}, GPS {self.start_time} to {self.end_time}.",
         )
-        self.require_no_gap(first, first + count, "the segment")
+        samples = self.samples[first : first + count]
+        if not (present := np.isfinite(samples)).all():
+            time = self.start_time + (first + np.argmin(present)) / self.rate
+            raise InputError(f"{self.origin} has a gap (NaN or zeros) in the segment, at GPS {time:.3f}.")
+        if high_pass:
+            samples = self._high_passed(first, count, _CORNER * segment.minimum_frequency)
         window = tukey(count, 2 * segment.tukey_roll_off / segment.duration)
-        spectrum = np.fft.rfft(self.samples[first : first + count] * window)[segment.bins] / self.rate
+        spectrum = np.fft.rfft(samples * window)[segment.bins] / self.rate
         # A start time between samples leaves the first sample this late.
         lateness = first / self.rate - (segment.start_time - self.start_time)
         return spectrum * np.exp(-2j * np.pi * segment.frequencies * lateness)
+
+    def _high_passed(self, first: int, count: int, corner: float) -> Array:
+        """The filter has no phase. It starts up in the data around the segment, as far as there are any."""
+        margin = round(_FILTER_SECONDS * self.rate)
+        before, after = self.samples[max(first - margin, 0) : first][::-1], self.samples[first + count :][:margin]
+        lead, tail = (int(np.argmin(np.r_[np.isfinite(side), False])) for side in (before, after))
+        stretch = self.samples[first - lead : first + count + tail]
+        sections = butter(_FILTER_ORDER, corner, "highpass", fs=self.rate, output="sos")
+        return sosfiltfilt(sections, stretch, padlen=min(margin, len(stretch) - 1))[lead : lead + count]
 
 
 def _require_moderate_size(name: str, member: Any) -> None:

@@ -1,6 +1,9 @@
 """LAL waveforms at chosen frequencies, and what each model can do."""
 
-from contextlib import suppress
+import io
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stderr, suppress
 from dataclasses import dataclass, replace
 from functools import cache
 
@@ -10,7 +13,7 @@ import numpy as np
 
 from npexp.arrays import Array, Columns, one_row, select
 from npexp.errors import InputError
-from npexp.gw.disruption import disruption_factor
+from npexp.gw.disruption import LARGEST_LAMBDA, disruption_factor, excess_tides
 from npexp.gw.event import XP_MATTER, Event
 
 PARAMETERS = (
@@ -40,11 +43,15 @@ class Waveform:
         top = 2 ** np.ceil(np.log2(max(2048, event.segment.maximum_frequency)))
         return replace(_tried(event.waveform), reference_frequency=event.reference_frequency, top_frequency=float(top))
 
+    @property
+    def only_for_nsbh(self) -> bool:
+        return "NSBH" in self.approximant
+
     def restricted(self, parameters: Columns) -> Columns:
         """Without what the model does not have."""
         parameters = dict(parameters)
         for body in (1, 2):
-            if not self.tidal:
+            if not self.tidal or (body == 1 and self.only_for_nsbh):
                 parameters[f"lambda_{body}"] = np.zeros_like(parameters["mass_1"])
             if not self.precessing:
                 aligned = parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"])
@@ -63,6 +70,9 @@ class Waveform:
     def split(self, parameters: Columns, frequencies: Array) -> tuple[Columns, Array]:
         """What LAL's model is given, and the factor [binary, frequency] for the matter that it leaves out."""
         factor = np.ones((len(parameters["mass_1"]), 1))
+        if self.only_for_nsbh:
+            limited = parameters | {"lambda_2": np.minimum(parameters["lambda_2"], LARGEST_LAMBDA)}
+            return limited, excess_tides(parameters, frequencies)
         disrupted = (parameters["lambda_1"] == 0) & (parameters["lambda_2"] > 0) & (self.approximant == XP_MATTER)
         if not disrupted.any():
             return parameters, factor
@@ -73,10 +83,24 @@ class Waveform:
         return parameters | {"lambda_2": np.where(disrupted, 0.0, parameters["lambda_2"])}, factor
 
     def _padded(self, frequencies: Array) -> Array:
-        return np.unique(np.r_[_LOWEST_FREQUENCY, frequencies, self.top_frequency])
+        """With one frequency before these: far below them, where a model has no lowest one, as reduced models do."""
+        reduced = "ROM" in self.approximant or "surrogate" in self.approximant
+        return np.unique(
+            np.r_[0.999 * frequencies[0] if reduced else _LOWEST_FREQUENCY, frequencies, self.top_frequency]
+        )
+
+    def failure(self, parameters: Columns, frequencies: Array) -> str:
+        """Why LAL gives these binaries no waveform, in its own words."""
+        with _lal_errors() as text:
+            self._polarisations(parameters, frequencies)
+        return _cause(text.getvalue())
 
     def polarisations(self, parameters: Columns, frequencies: Array) -> Array:
         """[binary, plus or cross, frequency] for detector-frame masses. NaN where LAL has no waveform."""
+        with _lal_verbosity(0):
+            return self._polarisations(parameters, frequencies)
+
+    def _polarisations(self, parameters: Columns, frequencies: Array) -> Array:
         parameters, factor = self.split(self.restricted(parameters), frequencies)
         padded, kept = self._padded(frequencies), slice(1, len(frequencies) + 1)
         sequence = lal.CreateREAL8Vector(len(padded))
@@ -85,7 +109,7 @@ class Waveform:
         approximants = {name: lalsimulation.GetApproximantFromString(name) for name in set(models)}
         rows = np.column_stack([parameters[name] for name in PARAMETERS])
         result = np.full((len(rows), 2, len(frequencies)), np.nan, complex)
-        for i in np.flatnonzero(self.starts_before_merger(parameters, _LOWEST_FREQUENCY)):
+        for i in np.flatnonzero(self.starts_before_merger(parameters, padded[0])):
             mass_1, mass_2, lambda_1, lambda_2, distance, phase, *angles_and_spins = rows[i].tolist()
             masses = (mass_1 * lal.MSUN_SI, mass_2 * lal.MSUN_SI)
             options = lal.CreateDict()  # LAL writes into it, so it cannot serve twice
@@ -135,22 +159,48 @@ def _tried(approximant: str) -> Waveform:
     if approximant == XP_MATTER:
         return Waveform(approximant, 30.0, 2048.0)
     binary = one_row(dict(zip(PARAMETERS, _TRIAL_BINARY, strict=True)))
-    verbosity = lal.GetDebugLevel()
-    lal.ClobberDebugLevel(0)
-    try:
-        spins = lalsimulation.SimInspiralGetSpinSupportFromApproximant(
-            lalsimulation.GetApproximantFromString(approximant)
-        )
+    with _lal_errors() as errors:
+        try:
+            number = lalsimulation.GetApproximantFromString(approximant)
+            spins = lalsimulation.SimInspiralGetSpinSupportFromApproximant(number)
+        except RuntimeError as error:
+            raise InputError(f"LAL has no waveform named {approximant}.") from error
         model = Waveform(approximant, 30.0, 2048.0, precessing=spins == lalsimulation.SIM_INSPIRAL_PRECESSINGSPIN)
-        with_tides = model.polarisations(binary, _TRIAL_FREQUENCIES)
-        without = replace(model, tidal=False).polarisations(binary, _TRIAL_FREQUENCIES)
-        model = replace(model, tidal=bool(np.isfinite(with_tides).all() and not np.array_equal(with_tides, without)))
-        plain = with_tides if model.tidal else without
-        turned = model.polarisations(binary | {"phase": np.array([0.6])}, _TRIAL_FREQUENCIES)
-    except RuntimeError as error:
-        raise InputError(f"LAL has no waveform named {approximant}.") from error
-    finally:
-        lal.ClobberDebugLevel(verbosity)
+        without = replace(model, tidal=False)._polarisations(binary, _TRIAL_FREQUENCIES)
+        with_tides = model._polarisations(binary, _TRIAL_FREQUENCIES)
+    model = replace(model, tidal=bool(np.isfinite(with_tides).all() and not np.array_equal(with_tides, without)))
+    plain = with_tides if model.tidal else without
     if not np.isfinite(plain).all():
-        raise InputError(f"LAL cannot evaluate the waveform {approximant} at chosen frequencies, as npexp needs.")
+        raise InputError(
+            f"LAL cannot evaluate the waveform {approximant} at chosen frequencies, as npexp needs: "
+            f"{_cause(errors.getvalue())}"
+        )
+    turned = model.polarisations(binary | {"phase": np.array([0.6])}, _TRIAL_FREQUENCIES)
     return replace(model, simple_phase=bool(np.abs(turned - plain * np.exp(1.2j)).max() < 1e-4 * np.abs(plain).max()))
+
+
+@contextmanager
+def _lal_verbosity(level: int) -> Iterator[None]:
+    before = lal.GetDebugLevel()
+    lal.ClobberDebugLevel(level)
+    try:
+        yield
+    finally:
+        lal.ClobberDebugLevel(before)
+
+
+@contextmanager
+def _lal_errors() -> Iterator[io.StringIO]:
+    before = lal.swig_redirect_standard_output_error(True)
+    try:
+        with _lal_verbosity(lal.LALERROR), redirect_stderr(io.StringIO()) as text:
+            yield text
+    finally:
+        lal.swig_redirect_standard_output_error(before)
+
+
+def _cause(errors: str) -> str:
+    """LAL's first line tells it; the rest unwind its calls."""
+    first = re.sub(r"XLAL Error - \S+ \S+: (Check failed: )?", "", errors.strip().partition("\n")[0]).rstrip(". ")
+    advice = " Download it from LAL's waveform data, and name its folder in LAL_DATA_PATH." * ("data file" in first)
+    return f"{first or 'it gives no finite numbers'}.{advice}"

@@ -103,6 +103,7 @@ class Adaptation:
     ) -> None:
         self.space, self.proposal, self.rng = proposal.space, proposal, rng
         self.calls, self.failed_waveforms, self.power = 0, 0, 0.0
+        self.failed_example: Columns = {}
         self.pool = Pool()
         self.bar = progress_bar(title, "waveforms")
         binaries = select(self._allowed_draws(proposal, _HETERODYNE_DRAWS)[2], slice(_HETERODYNE_DRAWS))
@@ -127,6 +128,8 @@ class Adaptation:
         outputs = self.likelihood(binaries, random)
         self.calls += len(random)
         self.failed_waveforms += int(outputs["waveform_failed"].sum())
+        if outputs["waveform_failed"].any():
+            self.failed_example = select({"phase": np.zeros(len(random))} | binaries, outputs["waveform_failed"])
         self.bar.update(len(random))
         return outputs
 

@@ -26,7 +26,7 @@ def describe_limit(limit: Mapping[str, Any]) -> str:
 def railing(favoured: Run, runs: Sequence[Run]) -> str | None:
     """If its posterior is cut by a limit of mass or spin that nature does not have.
 
-    It may be favoured only because such a limit holds back another that has the signal's masses, so those are named too.
+    It may be favoured only because such a limit holds back another with the signal's masses, so that is named too.
     """
 
     def cuts(run: Run) -> str:
@@ -68,7 +68,8 @@ def missed_signal(runs: Sequence[Run], alone: bool = False) -> str | None:
     remedies = [f"move {describe_limit(max(limits, key=lambda limit: limit['excluded']))}"] if limits else []
     remedies += ["take another source" if alone else f"also run source={','.join(absent)}"] * bool(absent)
     finding = f"fits better by {gain:.0f} in ln L" if gain >= CLEAR_SIGNAL else f"lies {1 - coverage:.0%} outside"
+    subject = "This hypothesis" if alone else "What was run"
     return (
-        f"{'This hypothesis' if alone else 'What was run'} misses the signal: a fit of any masses and spins, at {place}, "
+        f"{subject} misses the signal: a fit of any masses and spins, at {place}, "
         f"{finding}. To reach it, {', or '.join(remedies) or 'use population=astrophysical and waveform=XP_matter'}."
     )

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from npexp.arrays import select
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.heterodyne import SEARCH
@@ -109,10 +110,12 @@ def _judged(run: Adaptation, found: Measurement, has_flow: bool, settings: FastS
     posterior = Posterior.of(
         {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}, weight, run.rng
     )
-    checks.expect(
-        run.failed_waveforms <= 1e-3 * run.calls,
-        f"LAL gave no waveform for {run.failed_waveforms} of {run.calls} binaries.",
-    )
+    if run.failed_waveforms > 1e-3 * run.calls:
+        heterodyne = run.likelihood.heterodyne
+        checks.faults.append(
+            f"{run.likelihood.event.waveform} gave no waveform for {run.failed_waveforms} of {run.calls} binaries: "
+            f"{heterodyne.waveform.failure(select(run.failed_example, slice(1)), heterodyne.nodes)}"
+        )
     likelihood_error = checks.against_exact_likelihood(run.likelihood.event, posterior.samples)
     if has_flow:
         checks.flow_shift(found.ln_own_evidence, found.ln_evidence, found.poor_flow)

@@ -1,19 +1,24 @@
 """A small matched-filter search: a measure of loudness that depends on the data alone."""
 
+from dataclasses import replace
+
 import lal
 import numpy as np
 from scipy.ndimage import maximum_filter1d
 from scipy.stats import qmc
 
 from npexp.arrays import Array, Columns
-from npexp.gw.event import Event
+from npexp.gw.event import XP_MATTER, Event
+from npexp.gw.glitches import LOUD, NEAR_MERGER, glitch_error, whitened
 from npexp.gw.heterodyne import COARSE, Heterodyne
-from npexp.gw.waveform import PARAMETERS
+from npexp.gw.waveform import PARAMETERS, Waveform
 from npexp.priors.binary import chirp_mass_per_mass_1
 
 _BANK, _ROUNDS, _PER_ROUND, _KEPT = 1024, 5, 256, 16
 _HETERODYNE_DRAWS = 32
 _LOWEST_MASS_RATIO, _LARGEST_SPIN = 0.2, 0.7
+_EXPLAINED = 0.7
+"""Of the excess energy."""
 
 
 def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
@@ -22,7 +27,7 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
     A fixed bank of aligned-spin templates covers the chirp-mass window, and its best members are then refined by
     differential evolution. No template precesses or has tides.
     """
-    rng = np.random.default_rng(0)
+    event, rng = replace(event, waveform=XP_MATTER), np.random.default_rng(0)
     unit = qmc.Sobol(3, rng=rng).random(_BANK)
     reach = (times[0] - event.trigger_time - COARSE.largest_lag, times[1] - event.trigger_time + COARSE.largest_lag)
     heterodyne = Heterodyne.around(event, _templates(event, unit[:_HETERODYNE_DRAWS]), reach, COARSE)
@@ -48,6 +53,31 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
         unit, found = np.vstack([unit[kept], trials]), np.vstack([found[kept], peaks(trials)])
     squared_snr, time = found[found[:, 0].argmax()]
     return float(np.sqrt(squared_snr)), float(event.trigger_time + heterodyne.first_time + time)
+
+
+def check_merger(event: Event) -> None:
+    """Loud whitened strain near the trigger must be what a template of the chirp-mass window can explain."""
+    for i, name in enumerate(event.detectors):
+        times, series = whitened(event.strain[i], event.psd[i], event.segment)
+        near = np.abs(times - event.trigger_time) < NEAR_MERGER
+        peak = np.flatnonzero(near)[np.argmax(np.abs(series[near]))]
+        if abs(series[peak]) < LOUD:
+            continue
+        own = {"strain": event.strain[[i]], "psd": event.psd[[i]], "calibration": np.zeros(0)}
+        alone = replace(event, detectors=(name,), waveform=XP_MATTER, **own)  # type: ignore[arg-type]
+        snr = search(alone, (event.trigger_time - NEAR_MERGER, event.trigger_time + NEAR_MERGER))[0]
+        template = _white_template(alone)
+        explained = snr**2 * np.square(template).sum() > _EXPLAINED * np.sum(series[near] ** 2 - 1)
+        if not (explained and abs(series[peak]) < LOUD / 2 + 2 * snr * np.abs(template).max()):
+            why = "It is at the merger, where inpainting would take the signal with it."
+            raise glitch_error(name, times[peak], abs(series[peak]), why)
+
+
+def _white_template(event: Event) -> Array:
+    """The window's heaviest binary at an SNR of one, in units of the noise's standard deviation."""
+    plus = Waveform.of(event).polarisations(_templates(event, np.array([[1.0, 1.0, 0.5]])), event.segment.frequencies)
+    plus = plus[0, 0] / np.sqrt(4 / event.segment.duration * np.sum(np.abs(plus[0, 0]) ** 2 / event.psd[0]))
+    return whitened(plus, event.psd[0], event.segment)[1]
 
 
 def _templates(event: Event, unit: Array) -> Columns:

@@ -26,6 +26,10 @@ def plot_event(event: Event, path: Path) -> None:
         extremes = (extreme.reduceat(series, starts) for extreme in (np.minimum, np.maximum))
         trace.fill_between(times[starts] - event.trigger_time, *extremes, color=COLOURS[0], linewidth=0)
         trace.set(ylabel=f"{name}, whitened [σ]", xmargin=0)
+        for number, hole in enumerate(hole for detector, *hole in event.inpainted if detector == name):
+            ends = np.array(hole) - event.trigger_time
+            trace.axvspan(*ends, color=COLOURS[1], alpha=0.6, label=None if number else "inpainted")
+            trace.legend(loc="upper left", fontsize=8)
 
         centres = np.geomspace(segment.minimum_frequency, min(_TOP_FREQUENCY, segment.maximum_frequency), _ROWS)
         shown = np.linspace(max(segment.start_time - event.trigger_time, -_SHOWN_SECONDS), 0.6, _COLUMNS)

@@ -30,8 +30,8 @@ class Step(NamedTuple):
 
 STEPS = {
     "eos_set": Step(2, ("jax", "lalsuite", "numba", "pandas")),
-    "event": Step(3, ("bilby", "gwpy", "lalsuite", "pandas")),
-    "event_figure": Step(1, ("matplotlib",)),
+    "event": Step(4, ("bilby", "gwpy", "lalsuite", "pandas")),
+    "event_figure": Step(2, ("matplotlib",)),
     "exploration": Step(4, ("astropy", "bilby", "lalsuite", "numba")),
     "survey": Step(1, after=("exploration",)),
     "flow": Step(3, ("nflows", "numba", "pytorch-lightning", "torch")),

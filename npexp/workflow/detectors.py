@@ -8,7 +8,7 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.errors import InputError, require
 from npexp.gw import calibration, open_data
-from npexp.gw.glitches import check_whitening, inpaint
+from npexp.gw.glitches import check_whitening, without_glitches
 from npexp.gw.noise import design_psd, gaussian_noise, read_psd
 from npexp.gw.segment import Segment
 from npexp.workflow.downloads import fetch
@@ -35,6 +35,8 @@ class DetectorData:
     psd: Array
     calibration: Array
     notes: list[str]
+    holes: list[tuple[float, float]]
+    """That were inpainted."""
 
 
 def named_files(job: Job, detector: DetectorConfig) -> DetectorFiles:
@@ -79,7 +81,7 @@ def open_strain(job: Job, name: str, segment: Segment, estimate_psd: bool) -> li
 def condition(
     name: str, files: DetectorFiles, config: EventConfig, segment: Segment, trigger_time: float
 ) -> DetectorData:
-    detector, notes = config.detectors[name], []
+    detector, notes, inpainted = config.detectors[name], [], list[tuple[float, float]]()
     spectra = [given for given in (detector.psd, detector.asd, detector.noise_curve) if given]
     require(len(spectra) <= 1, f"event.detectors.{name} may have only one of psd, asd and noise_curve.")
     require(spectra or files.strain, f"event.detectors.{name} needs a psd, asd or noise_curve to simulate noise from.")
@@ -96,20 +98,19 @@ def condition(
         from npexp.gw.strain import Strain
 
         series = Strain.read(files.strain, name, detector.channel)
-        strain = series.spectrum(segment)
+        strain = series.spectrum(segment, high_pass=config.tukey_roll_off is None)
         check_unfiltered(series, segment)
         if not spectra:
             psd, note = estimate_psd(series, segment, config.psd_duration, holes)
             notes.append(f"{name}: {note}")
-        if inside := [
-            hole for hole in holes if segment.start_time < hole[1] and hole[0] < segment.start_time + segment.duration
-        ]:
-            strain = inpaint(strain, psd, segment, inside)
-            notes += [f"{name}: inpainted from GPS {low:.3f} to {high:.3f}." for low, high in inside]
+        strain, inpainted = without_glitches(strain, psd, segment, trigger_time, holes, detector.glitch_half_width)
+        for low, high in inpainted:
+            cause = "" if (low, high) in holes else ", where a loud glitch was found"
+            notes.append(f"{name}: inpainted from GPS {low:.3f} to {high:.3f}{cause}.")
         check_whitening(strain, psd, segment, name, trigger_time)
     else:
         strain = gaussian_noise(psd, segment, config.noise_seed, name)
-    return DetectorData(strain, psd, _envelope(name, detector, files, segment), notes)
+    return DetectorData(strain, psd, _envelope(name, detector, files, segment), notes, inpainted)
 
 
 def _envelope(name: str, detector: DetectorConfig, files: DetectorFiles, segment: Segment) -> Array:

@@ -7,16 +7,23 @@ from filelock import FileLock
 from npexp.errors import InputError
 from npexp.workflow.schema import Config
 
+_RETRIES = 3
+
 
 def fetch(url: str, target: Path, lock_folder: Path, sha256: str | None = None) -> None:
-    """The file appears whole or not at all, and jobs that want the same one wait for the first."""
+    """The file appears whole or not at all, and jobs that want the same one wait for the first.
+
+    Those who may read its folder may read it.
+    """
     import pooch
 
     pooch.get_logger().setLevel("WARNING")
     if target.exists():
         return
     with FileLock(lock_folder / "downloads.lock"):
-        pooch.retrieve(url, sha256, target.name, target.parent, progressbar=True)
+        source = pooch.Pooch(target.parent, "", {target.name: sha256}, {target.name: url}, retry_if_failed=_RETRIES)
+        source.fetch(target.name, progressbar=True)
+        target.chmod(target.parent.stat().st_mode & 0o666)  # pooch's file is its owner's alone
 
 
 def download(name: str, role: str, config: Config, lock_folder: Path) -> Path | None:

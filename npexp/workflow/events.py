@@ -17,6 +17,7 @@ from npexp.gw.simulation import inject
 from npexp.gw.waveform import Waveform
 from npexp.inference import windows
 from npexp.inference.exploration import Exploration, explore
+from npexp.inference.search import check_merger
 from npexp.inference.survey import Survey, surveyed
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
@@ -83,7 +84,7 @@ def get_survey(job: Job, event: Event, overrides: dict[str, Any]) -> Survey:
 
 
 def copy_event_figure(job: Job, event: Event) -> None:
-    picture = job.cache.get("event_figure", event.digest, lambda: _Picture.of(event), _Picture.load)
+    picture = job.cache.get("event_figure", [event.digest, event.inpainted], lambda: _Picture.of(event), _Picture.load)
     with storage.atomic(job.folder / "data.png") as path:
         path.write_bytes(picture.png)
 
@@ -138,7 +139,8 @@ def _trigger_time(config: EventConfig) -> float:
 
 
 def segment_settings(config: EventConfig) -> SegmentSettings:
-    return SegmentSettings(config.duration, config.lowest_frequency, config.maximum_frequency, config.tukey_roll_off)
+    roll_off = SegmentSettings.tukey_roll_off if config.tukey_roll_off is None else config.tukey_roll_off
+    return SegmentSettings(config.duration, config.lowest_frequency, config.maximum_frequency, roll_off)
 
 
 def _segment(config: EventConfig) -> Segment:
@@ -164,8 +166,10 @@ def _conditioned(job: Job, segment: Segment, files: dict[str, DetectorFiles], no
         waveform=job.config.waveform,
         calibration=np.array([detector.calibration for detector in data]),
         notes=(*notes, *(note for detector in data for note in detector.notes)),
+        inpainted=tuple((name, *hole) for name, detector in zip(files, data, strict=True) for hole in detector.holes),
     )
     Waveform.of(event)  # refuses a model that LAL lacks
+    check_merger(event)
     if not config.luminosity_distance:
         event = replace(event, luminosity_distance=windows.distance_range(event))
     return inject(event, config.injection) if config.injection else event

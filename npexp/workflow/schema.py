@@ -140,7 +140,7 @@ class EventConfig:
     lowest_frequency: float = 20.0
     maximum_frequency: float = 1600.0
     reference_frequency: float | None = None
-    tukey_roll_off: float = 0.4
+    tukey_roll_off: float | None = None
     psd_duration: float = 1024.0
     local_only: bool = False
     chirp_mass: Any = None
