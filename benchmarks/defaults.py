@@ -13,8 +13,8 @@ from measure import REFERENCE, SHARED, npexp, summaries
 
 DRAWS, SOURCES = 20, ("bns", "nsbh", "bbh")
 CHIRP_MASSES = (1.2, 2.0, 3.6, 7.0, 28.0)
-# Seconds into each stretch of real noise, clear of its merger and of its glitches.
-OFFSETS = (20.4, 28.6, 72.2, 96.3)
+# Seconds into each stretch of real noise, clear of its merger.
+OFFSETS = (12.4, 20.4, 84.2, 96.3)
 # Noise needs only a rough evidence to be told from a signal.
 ROUGH = ["sampler.effective_samples=300", "sampler.target_error=0.1", "sampler.max_calls=30000", "prior=direct"]
 CAMPAIGN = [

@@ -26,6 +26,7 @@ QUICK = [
     "event.duration=4", "event.minimum_frequency=110", "event.maximum_frequency=800", "sampler.effective_samples=500",
     "sampler.target_error=0.06", "flow_arch.draws=30000",
 ]  # fmt: skip
+PAPER_MASSES = ["population=uniform"]
 
 
 def missing(what):

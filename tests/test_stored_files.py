@@ -1,5 +1,6 @@
 """Files of each released format, made by npexp, which every later release must open. They are never made again."""
 
+import json
 from pathlib import Path
 
 import bilby
@@ -60,3 +61,12 @@ def test_a_run_is_run_again(tmp_path):
     npexp(tmp_path, "rerun", STORED, "hydra.run.dir=again")
     expected = summary(STORED)["parameters"]["radius_1.4"]
     assert summary(tmp_path / "again")["parameters"]["radius_1.4"] == pytest.approx(expected, rel=1e-3)
+
+
+def test_a_run_under_earlier_defaults_keeps_its_hypothesis_and_its_fits(tmp_path):
+    npexp(tmp_path, "rerun", STORED / "infer", "hydra.run.dir=again")
+    before, again = summary(STORED / "infer"), summary(tmp_path / "again")
+    assert again["analysed"] == before["analysed"] and again["population"] == "uniform"
+    error = np.hypot(before["ln_bayes_factor_error"], again["ln_bayes_factor_error"])
+    assert again["ln_bayes_factor"] == pytest.approx(before["ln_bayes_factor"], abs=3.5 * error)
+    assert json.loads((tmp_path / "again/config.json").read_text())["ejecta_fit"] == "coughlin"

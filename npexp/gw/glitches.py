@@ -13,7 +13,7 @@ LOUD, NEAR_MERGER = 9.0, 0.3
 """In standard deviations, and in seconds from the trigger."""
 _MEDIAN_SQUARE = 0.4549
 _NEIGHBOURHOOD, _STANDS_OUT, _MOST_PEAKS = 1.0, 4.0, 200
-_RINGING_POWER = 5.0
+_POWER, _RINGING_POWER = (0.6, 1.7), 5.0
 _LONGEST_HOLES = 1.5
 _RIDGE = 1e-9
 Hole = tuple[float, float]
@@ -75,7 +75,7 @@ def _loudest_glitch(strain: Array, psd: Array, segment: Segment, trigger_time: f
     loud, does not."""
     times, series = whitened(strain, psd, segment)
     size = np.abs(series) * (np.abs(times - trigger_time) >= NEAR_MERGER)
-    loud = LOUD * np.sqrt(max(np.median(series**2) / _MEDIAN_SQUARE, 1))
+    loud = LOUD * np.sqrt(max(np.median(series**2) / _MEDIAN_SQUARE / _POWER[1], 1))
     for _ in range(_MOST_PEAKS):
         peak = int(np.argmax(size))
         if size[peak] < loud:
@@ -95,7 +95,7 @@ def check_whitening(strain: Array, psd: Array, segment: Segment, detector: str, 
     if power <= _RINGING_POWER and (glitch := _loudest_glitch(strain, psd, segment, trigger_time)):
         raise glitch_error(detector, *glitch, "It is too long, or too near the merger, to be inpainted by default.")
     require(
-        0.6 < power < 1.7,
+        _POWER[0] < power < _POWER[1],
         f"The {detector} strain has {power:.2g} times the power of its noise spectrum. Check that the files belong "
         "together, that the spectrum is one-sided, and that a PSD is given as `psd` and an ASD as `asd`.",
     )

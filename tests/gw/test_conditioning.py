@@ -1,15 +1,19 @@
 import numpy as np
 import pytest
-from cases import noise_event
+from cases import INJECTION, noise_event
 from gwpy.timeseries import TimeSeries
+from scipy.signal import butter, sosfiltfilt
 
 from npexp.errors import InputError
-from npexp.gw.event import Segment
-from npexp.gw.glitches import check_whitening, inpaint, whitened
+from npexp.gw.event import Event, Segment
+from npexp.gw.filters import check_unfiltered
+from npexp.gw.glitches import check_whitening, inpaint, whitened, without_glitches
 from npexp.gw.noise import read_psd
 from npexp.gw.open_data import local_files
 from npexp.gw.psd_estimation import estimate_psd
+from npexp.gw.simulation import inject
 from npexp.gw.strain import Strain
+from npexp.inference.search import check_merger
 
 GLITCH = 1187008881.388
 
@@ -91,3 +95,85 @@ def test_local_files_are_of_one_release_that_covers_the_segment(tmp_path):
         (tmp_path / name).touch()
     assert [path.name for path in local_files(tmp_path, "L1", (4092, 4108), (3000, 4108))] == names[1:3]
     assert local_files(tmp_path, "H1", (4092, 4108), (3000, 4108)) == []
+    assert local_files(tmp_path, "L1", (4092, 4108), (3000, 4108), 16384) == []
+    (fast := tmp_path / "L-L1_GWOSC_16KHZ_R1-4090-32.hdf5").touch()
+    assert local_files(tmp_path, "L1", (4092, 4108), (3000, 4108), 16384) == [fast]
+
+
+def test_the_noise_is_estimated_from_what_is_there():
+    samples, segment = coloured(300), Segment(1280, 16, 30, 800)
+    samples[40 * 2048 : 190 * 2048] = np.nan
+    psd, note = estimate_psd(Strain(samples, 1000, 2048, "noise"), segment, 1024)
+    ratio = (psd / (1 + (60 / segment.frequencies) ** 4))[np.abs(segment.frequencies - 120) > 5]
+    assert "130 s before" in note and ratio.mean() == pytest.approx(1, abs=0.03)
+
+
+def test_o4s_low_frequencies_do_not_leak_and_the_band_is_untouched(data):
+    strain, peaks = Strain.read([data / "strain/GW230529/L-L1_GWOSC_4KHZ_R1-1369419303-32.hdf5"], "L1"), []
+    for start in range(25):
+        segment = Segment(strain.start_time + start, 8, 20, 400)
+        psd, cut, filtered = (
+            estimate_psd(strain, segment, 1024)[0],
+            strain.spectrum(segment),
+            strain.spectrum(segment, True),
+        )
+        peaks.append([np.abs(whitened(own, psd, segment)[1]).max() for own in (cut, filtered)])
+    assert np.max(peaks, axis=0)[0] > 9 > 5.5 > np.max(peaks, axis=0)[1]
+    pulse = Strain(np.eye(1, len(strain.samples), 28 * 4096)[0], strain.start_time, 4096, "a pulse")
+    np.testing.assert_allclose(pulse.spectrum(segment, True), pulse.spectrum(segment), rtol=2e-4)
+
+
+@pytest.mark.parametrize(
+    ("file", "time"),
+    [
+        ("noise/H-H1_NOISE_1KHZ-1241852015-102.hdf5", 1241852049.1),
+        ("noise/L-L1_NOISE_1KHZ-1241852015-102.hdf5", 1241852052.8),
+        ("noise/L-L1_NOISE_1KHZ-1257296796-102.hdf5", 1257296877.5),
+        ("GW170817/L-L1_GWOSC_4KHZ_R1-1187008867-32.hdf5", GLITCH),
+    ],
+)
+def test_real_glitches_are_inpainted_unless_they_are_at_the_merger(data, file, time):
+    path = data / "strain" / file
+    strain, segment = Strain.read([path], name := path.name[2:4]), Segment(int(time) - 8, 16, 24, 400)
+    psd, spectrum = estimate_psd(strain, segment, 1024)[0], strain.spectrum(segment, True)
+    cleaned, holes = without_glitches(spectrum, psd, segment, time + 4, [], 0.1)
+    assert any(low < time < high for low, high in holes) and np.abs(whitened(cleaned, psd, segment)[1]).max() < 9
+    event = Event("glitch", time, segment, (name,), spectrum[None], psd[None], (6.0, 6.3), (1, 100), 24)
+    with pytest.raises(InputError, match="at the merger"):
+        check_merger(event)
+
+
+@pytest.mark.parametrize(("masses", "distance"), [((1.45, 1.32), 1.5), ((9.0, 1.6), 12.0), ((36.0, 29.0), 90.0)])
+def test_a_loud_signal_is_no_glitch(masses, distance):
+    chirp_mass = np.prod(masses) ** 0.6 / sum(masses) ** 0.2
+    band = (60 if chirp_mass < 2 else 30, 800)
+    noise = noise_event(("L1",), 16, band, (0.99 * chirp_mass, 1.01 * chirp_mass))
+    binary = {"mass_1": masses[0], "mass_2": masses[1], "luminosity_distance": distance}
+    event = inject(noise, INJECTION | binary | ({"lambda_1": 0.0, "lambda_2": 0.0} if chirp_mass > 2 else {}))
+    assert np.abs(whitened(event.strain[0], event.psd[0], event.segment)[1]).max() > 15
+    assert without_glitches(event.strain[0], event.psd[0], event.segment, event.trigger_time, [], 0.1)[1] == []
+    check_merger(event)
+
+
+@pytest.mark.parametrize("name", ["H1", "L1"])
+def test_a_users_resampled_strain_ends_where_its_filter_begins(data, name):
+    strain = Strain.read([data / f"strain/GW190814/{name[0]}-{name}_GW190814_1KHZ-1249852249-16.hdf5"], name)
+    check_unfiltered(strain, Segment(1249852249, 10, 20, 400))
+    for top in (450, 512):
+        with pytest.raises(InputError, match=r"filtered above about 4[0-4]\d Hz"):
+            check_unfiltered(strain, Segment(1249852249, 10, 20, top))
+
+
+@pytest.mark.parametrize(("kind", "corner", "message"), [("lowpass", 600, "above"), ("highpass", 50, "below")])
+def test_any_filter_in_the_band_is_found(kind, corner, message):
+    segment, samples = Segment(1008, 8, 30, 800), coloured(32)
+    check_unfiltered(Strain(samples, 1000, 2048, "noise"), segment)
+    filtered = sosfiltfilt(butter(8, corner, kind, fs=2048, output="sos"), samples)
+    with pytest.raises(InputError, match=f"filtered {message}"):
+        check_unfiltered(Strain(filtered, 1000, 2048, "noise"), segment)
+
+
+def test_a_virgo_frame_with_one_channel_needs_no_name(tmp_path):
+    samples = np.random.default_rng(0).normal(size=4096)
+    TimeSeries(samples, t0=1000, sample_rate=1024, name="V1:Hrec_hoft_16384Hz").write(tmp_path / "virgo.gwf")
+    np.testing.assert_array_equal(Strain.read([tmp_path / "virgo.gwf"], "V1").samples, samples)

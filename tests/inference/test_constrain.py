@@ -8,8 +8,9 @@ import pytest
 from cases import toy_set
 from scipy import stats
 
-from npexp.eos.fits import bns_ejecta, maximum_spin_frequency, spin_per_frequency
+from npexp.eos.fits import bns_ejecta, maximum_spin_frequency, nsbh_outflow, spin_per_frequency
 from npexp.errors import InputError
+from npexp.inference.components import known_intervals, shares_outside_fits
 from npexp.inference.constrain import constrain
 from npexp.inference.density import KernelDensity
 from npexp.inference.event_samples import EventSamples
@@ -112,12 +113,30 @@ def test_a_neutron_star_cannot_exceed_its_maximum_mass():
 
 
 def test_fits_at_the_papers_medians():
-    mass, speed = bns_ejecta(*np.array([[1.49, 1.46], [1.25, 1.28], [10.88, 12.50], [10.82, 12.51]]))
+    mass, speed = bns_ejecta(*np.array([[1.49, 1.46], [1.25, 1.28], [10.88, 12.50], [10.82, 12.51]]), "coughlin")
     np.testing.assert_allclose([*mass, *speed], [6.5e-3, 3.9e-3, 0.257, 0.231], rtol=0.03)
     assert maximum_spin_frequency(1.0, np.array(10.0)) == pytest.approx(1063, abs=1)
     assert 44.05 * spin_per_frequency(1.34, np.array(1.4)) == pytest.approx(
         2 * np.pi * 2.998e10 * 1.4e45 * 44.05 / 6.674e-8 / (1.34 * 1.9884e33) ** 2, rel=1e-3
     )
+
+
+def test_ejecta_stay_physical_and_inside_their_fits():
+    """The first two are the second paper's medians, where Krüger and Foucart's fit gives 6.0e-3 and 6.7e-3 M☉."""
+    mass, _ = bns_ejecta(*np.array([[1.49, 1.46, 2.3], [1.25, 1.28, 1.12], [10.88, 12.50, 12], [10.82, 12.51, 12]]))
+    np.testing.assert_allclose(mass, [6.0e-3, 6.7e-3, np.nan], rtol=0.03)
+    unit = np.random.default_rng(0).random((3, 20_000))
+    (second, first), radius = np.sort(0.8 + 2.7 * unit[:2], axis=0), 9 + 7 * unit[2]
+    assert np.nanmax(bns_ejecta(first, second, radius, radius)[0]) < 0.2
+
+    # Plunging inside the range and far outside it; disrupted outside it, and inside one fit's range alone.
+    holes, spins = np.array([[7.0, 30.0, 1.2, 3.0], [0.0, -0.8, 0.5, 0.5]])
+    remnant, ejecta, speed = nsbh_outflow(holes, spins, np.full(4, 1.4), np.full(4, 12.0))
+    assert list(remnant[:2]) == list(ejecta[:2]) == [0, 0] and np.isnan([remnant[2], *ejecta[2:], *speed]).all()
+    assert 0 < remnant[3] < 0.5
+    found = {"remnant_mass": remnant, "ejecta_mass": ejecta[1:]}
+    assert shares_outside_fits(found) == pytest.approx({"remnant_mass": 1 / 4, "ejecta_mass": 2 / 3})
+    assert {name: own["share"] for name, own in known_intervals(found).items()} == {"remnant_mass": 0.75}
 
 
 @pytest.fixture(scope="module")

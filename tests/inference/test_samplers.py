@@ -9,7 +9,9 @@ from scipy import stats
 
 from npexp.errors import InputError
 from npexp.gw import heterodyne
+from npexp.gw.simulation import inject
 from npexp.inference import adaptation
+from npexp.inference.exploration import exploration_space, explore
 from npexp.inference.fast import run_fast
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.parameters import redshift_at
@@ -152,6 +154,38 @@ def test_a_merger_outside_the_time_prior_gives_no_number(direct, late):
     assert float(re.findall(r"GPS (?:[\d.]+ to )?([\d.]+)", result.reason)[0]) - TRIGGER == pytest.approx(
         late, abs=0.05
     )
+
+
+def test_a_merger_just_inside_the_time_prior_is_noted_and_not_refused(direct):
+    result = run_fast(problem(small_event(geocent_time=TRIGGER + 0.0995), direct["bns"]), QUICK)
+    assert result.status == "ok" and [limit["parameter"] for limit in result.rails] == ["geocent_time"]
+
+
+def test_a_loud_precessing_binary_is_as_likely_seen_from_below():
+    """To one detector, exactly so. The run starts from an exploration that saw only one side."""
+    binary = {"mass_1": 3.7, "mass_2": 1.42, "lambda_1": 0.0, "lambda_2": 0.0, "a_1": 0.7, "tilt_1": 1.4}
+    event = inject(noise_event(("L1",), chirp_mass=(1.94, 1.97)), INJECTION | binary | {"luminosity_distance": 40.0})
+    posed = problem(event, UninformedPrior(Source("bbh"), event.chirp_mass), a_2=0.0, tilt_2=0.0, phi_12=0.0)
+    explored = explore(event, Source("bbh"), posed.common)
+    space = exploration_space(event, Source("bbh"), posed.common)
+    above = space.common_parameters(explored.points, ["theta_jn"])["theta_jn"] < np.pi / 2
+    one_sided = replace(explored, ln_weight=np.where(above, explored.ln_weight, -np.inf))
+    first, _ = one_sided.start_for(space, np.random.default_rng(0))
+    turned = first.draw(20_000, np.random.default_rng(0))[:, space.columns["theta_jn"]]
+    assert np.mean(turned > -np.median(turned)) > 0.035  # the base and the wide components alone give less
+    result = run_fast(posed, QUICK, exploration=one_sided)
+    assert np.mean(result.samples["theta_jn"] > np.pi / 2) == pytest.approx(0.5, abs=0.09)
+
+
+def test_a_loud_binary_that_is_not_located_keeps_its_nearer_distances(direct):
+    """One detector measures only distance over projection, so distances follow the projections, weighed by volume."""
+    event = replace(small_event(("L1",), luminosity_distance=15.0), luminosity_distance=(1, 300))
+    found = run_fast(problem(event, direct["bns"], **NO_SPINS), FastSettings()).samples["luminosity_distance"]
+    sky, azimuth, psi, cosine = np.random.default_rng(0).random((4, 10**6)) * [[1], [np.pi], [np.pi], [1]]
+    pattern = ((1 + sky**2) / 2 * np.cos(2 * azimuth) + 1j * sky * np.sin(2 * azimuth)) * np.exp(2j * psi)
+    projection = np.hypot(pattern.real * (1 + cosine**2) / 2, pattern.imag * cosine)
+    low, median = np.quantile(projection, [0.03, 0.5], weights=projection**3, method="inverted_cdf")
+    assert np.mean(found < np.median(found) * low / median) == pytest.approx(0.03, abs=0.012)
 
 
 def test_an_snr_of_100_gives_the_truth_and_an_error_that_holds(direct):

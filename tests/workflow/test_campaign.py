@@ -10,7 +10,13 @@ from cases import npexp, summary, toy_set
 from npexp.eos.eos_set import EOSSet
 
 pytestmark = pytest.mark.xdist_group("campaign")
-TOY = ["eos_set=file", "eos_set.path=toy.npz", "sampler.effective_samples=400", "sampler.target_error=0.07"]
+TOY = [
+    "population=uniform",
+    "eos_set=file",
+    "eos_set.path=toy.npz",
+    "sampler.effective_samples=400",
+    "sampler.target_error=0.07",
+]
 CAMPAIGN = [
     *TOY, "task=campaign", "prior=direct", "event.duration=4", "event.maximum_frequency=800", "campaign.network=A+",
     "campaign.sources=[bns,bbh]", "source.maximum_black_hole_mass=2.5", "common_priors.black_hole_spin=[0,0.05]",

@@ -54,7 +54,7 @@ class TestSweep:
 
     def test_each_step_is_computed_once(self, sweep):
         counts = {step.name: len(list(step.glob("*.npz"))) for step in (sweep[0] / "outputs/cache").iterdir()}
-        assert counts == {"event": 1, "event_figure": 1, "exploration": 1, "flow": 2, "result": 4}
+        assert counts == {"event": 1, "event_figure": 1, "exploration": 2, "survey": 1, "flow": 2, "result": 4}
 
     def test_plain_bilby_opens_the_result(self, sweep):
         script = (

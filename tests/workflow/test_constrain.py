@@ -1,8 +1,13 @@
+import shutil
+
+import numpy as np
 import pandas as pd
 import pytest
-from cases import QUICK, npexp, summary, toy_set
+from cases import QUICK, configured_job, npexp, summary, toy_set
 
 from npexp.eos.eos_set import EOSSet
+from npexp.workflow import constrain
+from npexp.workflow.entries import choose_mass_prior
 
 pytestmark = pytest.mark.xdist_group("constrain")
 
@@ -38,3 +43,56 @@ def test_npexps_own_result_constrains_a_set_that_then_remembers_it(tmp_path):
     assert found["effective_size"] == pytest.approx(posterior.effective_size)
     assert found["parameters"]["lambda_tilde"]["q05"] < 470 < found["parameters"]["lambda_tilde"]["q95"]
     assert "conditioned twice" in npexp(tmp_path, *arguments, "eos_set.path=first/eos_set.npz", check=False).stderr
+
+
+def constrained_by_samples(folder, data, *overrides):
+    """In this process, with the command's choice of the mass prior."""
+    job = configured_job(folder, "task=constrain", "event=gw170817", f"data_dir={data}", *overrides)
+    choose_mass_prior(job.config, overrides)
+    return constrain.run(job)
+
+
+def test_the_mass_prior_goes_by_what_the_population_is(tmp_path, data):
+    toy_set().save(tmp_path / "toy.npz")
+    stated = ["population.means=[1.33]", "population.widths=[0.09]", "population.fractions=[1]"]
+    choices = ([], ["population=uniform"], ["population=astrophysical"], ["population=gaussian"], stated)
+    default, uniform, astrophysical, named, typed = (
+        constrained_by_samples(tmp_path, data, "eos_set=file", f"eos_set.path={tmp_path / 'toy.npz'}", *choice)
+        for choice in choices
+    )
+    assert [run["mass_prior"] for run in (default, uniform, astrophysical)] == ["flat", "flat", "astrophysical"]
+    assert named["ln_evidence"] == typed["ln_evidence"] != default["ln_evidence"]
+
+
+def test_evidences_with_selection_compare_between_populations(tmp_path, data):
+    """Stars of nearly one mass are detected in a volume that grows as that mass to the power 2.5, less a little
+    for the redshift."""
+    toy_set().save(tmp_path / "toy.npz")
+    toy, costs = ["eos_set=file", f"eos_set.path={tmp_path / 'toy.npz'}"], []
+    for mean in (1.3, 1.5):
+        stars = [f"population.means=[{mean}]", "population.widths=[0.08]", "population.fractions=[1]"]
+        without, within = (
+            constrained_by_samples(tmp_path, data, *toy, *stars, f"task.selection={on}")["ln_evidence"]
+            for on in (False, True)
+        )
+        costs.append(without - within)
+    assert costs[1] - costs[0] == pytest.approx(2.5 * np.log(1.5 / 1.3), abs=0.02)
+
+
+def test_a_users_tables_are_ranked_with_their_constraints(tmp_path, data):
+    (tables := tmp_path / "tables").mkdir()
+    for number in (3, 9, 15):
+        shutil.copy(data / f"eos_sets/nmma_example/eos/{number}.dat", tables)
+    pulsar = "eos_set.extra_constraints=[{kind: pulsar_mass, mass: 2.2, error: 0.1}]"
+    run = constrained_by_samples(tmp_path, data, "eos_set=file", f"eos_set.path={tables}", pulsar)
+    weights = pd.read_csv(tmp_path / "eos_weights.csv").set_index("name").weight.sort_values(ascending=False)
+    assert run["status"] == "ok" and [row["name"] for row in run["ranking"]] == list(weights.index)
+    odds = [10 ** row["log10_bayes_factor"] for row in run["ranking"]]
+    np.testing.assert_allclose(odds, weights / weights.max(), rtol=1e-6)
+
+
+def test_gw170817s_samples_under_any_name_do_not_count_twice(tmp_path, data):
+    shutil.copy(data / "posteriors/uninformed/GW170817_bns_default.csv", tmp_path / "mine.csv")
+    given = ["event=simulated_bns", f"event.posterior={tmp_path / 'mine.csv'}", "eos_set.size=300"]
+    run = constrained_by_samples(tmp_path, data, *given)
+    assert "leaves out GW170817" in run["notes"][-1] and "the event at GPS 1187008882" not in run["conditioned_on"]

@@ -9,12 +9,19 @@ import numpy as np
 import pytest
 from cases import configured_job, npexp, summary
 
+from npexp.eos.constraints import MassRadius, MassRadiusSamples
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.metamodel_sets import draw_metamodel_set
 from npexp.eos.summary import summarise
 from npexp.errors import InputError
+from npexp.inference.density import KernelDensity
+from npexp.inference.event_samples import EventSamples
+from npexp.inference.mass_integral import MassIntegral
 from npexp.priors import populations
 from npexp.priors.flow_settings import PAPER
-from npexp.workflow.eos_sets import get_eos_set
+from npexp.workflow.downloads import fetch
+from npexp.workflow.eos_constraints import build_constraint
+from npexp.workflow.eos_sets import get_eos_set, without_own_event
 from npexp.workflow.hypotheses import flow_settings, get_direct_prior
 
 # 5% and 95% of Λ1.4, read from Figure 1 of arXiv:2511.22987.
@@ -31,10 +38,34 @@ def test_the_paper_variant_meets_the_paper_with_no_files(tmp_path, name):
 
 @pytest.mark.parametrize("variant", ["corrected", "paper"])
 def test_the_shipped_draws_are_what_the_samples_give(tmp_path, data, variant):
-    settings = ["eos_set=psrs_nicer", f"eos_set.variant={variant}"]
-    shipped, drawn = (get_eos_set(configured_job(tmp_path, *settings, *more)) for more in ([], [f"data_dir={data}"]))
-    np.testing.assert_allclose(shipped.m_tov, drawn.m_tov, rtol=1e-6)
-    np.testing.assert_allclose(shipped.weight, drawn.weight, rtol=1e-4)
+    settings = ["eos_set=psrs_nicer", f"eos_set.variant={variant}", "eos_set.size=300"]
+    job = configured_job(tmp_path, *settings, f"data_dir={data}")
+    drawn = draw_metamodel_set([build_constraint(job, item) for item in job.config.eos_set.constraints], 300, variant)
+    for files in ([], [f"data_dir={data}"]):
+        shipped = get_eos_set(configured_job(tmp_path, *settings, *files))
+        np.testing.assert_allclose(shipped.m_tov, drawn.m_tov, rtol=1e-6)
+        np.testing.assert_allclose(shipped.weight, drawn.weight, rtol=1e-4)
+
+
+def test_the_current_set_is_what_the_public_samples_give_and_leaves_out_its_event(tmp_path, data):
+    job, notes = without_own_event(configured_job(tmp_path, "event=gw170817"))
+    without, whole = get_eos_set(job), get_eos_set(configured_job(tmp_path))
+    assert notes and set(whole.conditioned_on) - set(without.conditioned_on) == {"the event at GPS 1187008882"}
+    first = draw_metamodel_set([build_constraint(job, item) for item in job.config.eos_set.constraints], 100)
+    np.testing.assert_allclose(without.m_tov[: len(first)], first.m_tov, rtol=1e-6)
+
+    def moved(fit, ln_likelihood):
+        ours, theirs = (base.weight * np.exp(values) for values in (fit.ln_likelihood(base), ln_likelihood))
+        return abs(ours / ours.sum() - theirs / theirs.sum()).sum() / 2
+
+    base = get_eos_set(configured_job(tmp_path, "eos_set=psrs_nicer", "eos_set.size=1000"))
+    *_, first_star, second_star, third_star, merger = configured_job(tmp_path).config.eos_set.constraints
+    for star in (first_star, second_star, third_star):
+        groups = list(map(MassRadiusSamples.read, sorted(data.glob(f"constraints/nicer/{star.name[:5]}_*"))))
+        assert moved(build_constraint(job, star), MassRadius("", groups).ln_likelihood(base)) < 0.05
+    samples = EventSamples.read(data / "posteriors/gw170817/low_spin_PhenomPNRT_posterior_samples.dat.gz")
+    by_kernels = MassIntegral(KernelDensity.of(samples), base).likelihood("bns")
+    assert moved(build_constraint(job, merger), np.log(by_kernels + 1e-300)) < 0.08
 
 
 def test_a_user_adds_a_measurement_on_the_command_line(tmp_path):
@@ -57,8 +88,8 @@ def test_the_typed_band_is_close_to_the_whole_one(tmp_path, data):
         f"eos_set.extra_constraints=[{{kind: pressure_band, {files}, density_range: [0.12, 0.32], up_to_break: true}}]"
     )
     typed, whole = (
-        summarise(get_eos_set(configured_job(tmp_path, "eos_set.size=1500", f"data_dir={data}", option)))
-        for option in ("eos_set=psrs_chieft", band)
+        summarise(get_eos_set(configured_job(tmp_path, "eos_set.size=1500", f"data_dir={data}", *options)))
+        for options in (["eos_set=psrs_chieft"], ["eos_set=psrs", band])
     )
     assert typed["ln_evidence"] == pytest.approx(whole["ln_evidence"], abs=0.1)
     assert typed["parameters"]["radius_1.4"]["median"] == pytest.approx(
@@ -101,6 +132,36 @@ def test_a_constraint_with_the_wrong_keys(tmp_path):
 
 def test_config_options_equal_the_python_constants(tmp_path):
     assert flow_settings(configured_job(tmp_path, "flow_arch=paper")) == PAPER
-    for name in ("uniform", "gaussian", "double_gaussian"):
+    for name in ("uniform", "gaussian", "double_gaussian", "astrophysical"):
         job = configured_job(tmp_path, f"population={name}", "eos_set=tabulated", "eos_set.names=[SLY]")
         assert get_direct_prior(job).masses.population == getattr(populations, name.upper())
+
+
+def test_nicers_own_files_are_read_by_their_layout(tmp_path):
+    np.savetxt(tmp_path / "star.txt", np.random.default_rng(0).normal([11.8, 1.4, 5], [0.1, 0.05, 1], (500, 3)))
+    constraint = f"kind: mass_radius, samples: [{tmp_path / 'star.txt'}]"
+    named = ["eos_set=tabulated", "eos_set.names=[SLY,H4]"]
+    with pytest.raises(InputError, match="layouts"):
+        get_eos_set(configured_job(tmp_path, *named, f"eos_set.constraints=[{{{constraint}}}]"))
+    job = configured_job(tmp_path, *named, f"eos_set.constraints=[{{{constraint}, layouts: [radius mass weight]}}]")
+    assert get_eos_set(job).weight[0] > 0.999
+
+
+def test_a_download_is_tried_again_and_shared_with_the_group(tmp_path):
+    answers = [503, 200]
+
+    class Busy(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(answers.pop(0))
+            self.end_headers()
+            self.wfile.write(b"contents")
+
+    (folder := tmp_path / "data").mkdir()
+    folder.chmod(0o750)
+    with http.server.HTTPServer(("127.0.0.1", 0), Busy) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        fetch(f"http://127.0.0.1:{server.server_port}/file", folder / "file", tmp_path)
+        server.shutdown()
+    assert not answers and (folder / "file").read_bytes() == b"contents"
+    assert (folder / "file").stat().st_mode & 0o777 == 0o640
+    assert all(item.sha256 for item in configured_job(tmp_path).config.downloads)

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 from cases import npexp, summary
 
+WAVEFORM = "waveform=IMRPhenomXP_NRTidalv3"
 POPULATIONS = "population=uniform,gaussian,double_gaussian"
+WITHDRAWN = ("ref_gw230529", "uninformed", "mass_1_source_q95")  # by the reference itself
 SWEEPS = {
     "ref_gw170817": [["source=bns", f"{POPULATIONS},uninformed"], ["source=nsbh", "population=uniform"]],
     "ref_gw190425": [["source=bns,nsbh", POPULATIONS], ["source=bns", "population=uninformed"]],
@@ -16,6 +18,8 @@ SWEEPS = {
 def assert_same_posterior(run, row):
     assert run["status"] == "ok", run["reason"]
     for column in row.filter(regex="_(q05|median|q95)$").index:
+        if (row.get("event"), row.get("population"), column) == WITHDRAWN:
+            continue
         parameter, quantile = column.rsplit("_", 1)
         width = row[f"{parameter}_q95"] - row[f"{parameter}_q05"]
         assert run["parameters"][parameter][quantile] == pytest.approx(row[column], abs=0.1 * width), column
@@ -25,7 +29,14 @@ def assert_same_posterior(run, row):
 @pytest.mark.parametrize("name", SWEEPS)
 def test_reference_values(shared, tmp_path_factory, name):
     folder = tmp_path_factory.getbasetemp()  # one cache for all three events
-    common = ["-m", "--config-dir", shared / "reference/conf", f"data_dir={shared / 'data'}", "eos_set=dietrich2020"]
+    common = [
+        "-m",
+        "--config-dir",
+        shared / "reference/conf",
+        f"data_dir={shared / 'data'}",
+        "eos_set=dietrich2020",
+        WAVEFORM,
+    ]
     for number, sweep in enumerate(SWEEPS[name]):
         npexp(folder, *common, f"event={name}", *sweep, f"hydra.sweep.dir={name}/{number}")
     runs = {(run["source"], run["population"]): run for run in map(summary, (folder / name).glob("*/[0-9]"))}
@@ -46,7 +57,15 @@ def test_reference_values(shared, tmp_path_factory, name):
 def test_eos_weights_from_the_strain(shared, tmp_path_factory):
     folder, rows = tmp_path_factory.getbasetemp(), pd.read_csv(shared / "reference/values.csv")
     common = ["-cd", shared / "reference/conf", f"data_dir={shared / 'data'}", "task=constrain", "event=ref_gw170817"]
-    npexp(folder, "-m", *common, "eos_set=dietrich2020,tabulated", "hydra.sweep.dir=weights")
+    npexp(
+        folder,
+        "-m",
+        *common,
+        WAVEFORM,
+        "population=uniform",
+        "eos_set=dietrich2020,tabulated",
+        "hydra.sweep.dir=weights",
+    )
     truth = rows.query("event == 'ref_gw170817' and population == 'uniform'").iloc[0]
     table, run = pd.read_csv(folder / "weights/0/eos_weights.csv"), summary(folder / "weights/0")
     mean = np.log(table.prior_weight @ np.exp(table.ln_likelihood))
@@ -63,7 +82,13 @@ def test_eos_weights_from_the_strain(shared, tmp_path_factory):
 def test_a_hypothesis_that_fits_only_noise_converges(data, tmp_path_factory):
     """Its stars merge in band, where the rough likelihood finds peaks that the final one does not have."""
     folder, event = tmp_path_factory.getbasetemp(), ["event=gw230529", "event.duration=16", "event.local_only=true"]
-    hypothesis = ["population=double_gaussian", "prior=direct", "eos_set=tabulated"]
+    hypothesis = [
+        WAVEFORM,
+        "event.chirp_mass=[2.02,2.04]",
+        "population=double_gaussian",
+        "prior=direct",
+        "eos_set=tabulated",
+    ]
     npexp(folder, *event, f"data_dir={data}", *hypothesis, "hydra.run.dir=noise")
     assert summary(folder / "noise")["status"] == "ok" and summary(folder / "noise")["ln_bayes_factor"] < 10
 
