@@ -30,7 +30,7 @@ ODDS = ["odds.bns=43", "odds.nsbh=69", "odds.bbh=1"]
 def draws(folder, overrides):
     hypothesis = ["event=ref_gw230529", "source=bns", "population=uniform", "eos_set=psrs", "prior=direct"]
     sweep = [f"eos_set.seed=range(0,{DRAWS})", "hydra.sweep.dir=draws"]
-    cost = npexp(folder, "-m", *REFERENCE, *hypothesis, *sweep, *overrides)
+    cost = npexp(folder, "-m", *REFERENCE, *hypothesis, *sweep, *overrides, paper=False)
     runs = [run for run in summaries(folder / "draws") if run["status"] == "ok"]
     values, errors = np.array([(run["ln_bayes_factor"], run["ln_bayes_factor_error"]) for run in runs]).T
     scatter, error = values.std(ddof=1), np.sqrt(np.mean(errors**2))
@@ -59,7 +59,7 @@ def noise(folder, overrides):
         event |= {"name": names[-1], "chirp_mass": CHIRP_MASSES[number % len(CHIRP_MASSES)]}
         (folder / f"conf/event/{names[-1]}.yaml").write_text(json.dumps(event))
     sweep = [f"event={','.join(names)}", f"source={','.join(SOURCES)}", "hydra.sweep.dir=noise"]
-    cost = npexp(folder, "-m", "--config-dir", "conf", *ROUGH, *sweep, *overrides)
+    cost = npexp(folder, "-m", "--config-dir", "conf", *ROUGH, *sweep, *overrides, paper=False)
     table, runs = pd.read_csv(folder / "noise/source_probabilities.csv"), summaries(folder / "noise")
     best = max(run["ln_bayes_factor"] or run["diagnostics"].get("untrusted_ln_bayes_factor", -np.inf) for run in runs)
     print(f"noise: {cost} {table.reason.isna().sum()} of {len(table)} classified; largest ln B {best:.1f}")
@@ -67,7 +67,7 @@ def noise(folder, overrides):
 
 
 def campaign(folder, overrides):
-    cost = npexp(folder, *CAMPAIGN, *ODDS, "campaign.size=60", *overrides, "hydra.run.dir=campaign")
+    cost = npexp(folder, *CAMPAIGN, *ODDS, "campaign.size=60", *overrides, "hydra.run.dir=campaign", paper=False)
     (run,), table = summaries(folder / "campaign"), pd.read_csv(folder / "campaign/injections.csv")
     answers = table[table.source_probability.notna() & table.doubt.isna()]
     sure = answers[answers.source_probability > 0.9]

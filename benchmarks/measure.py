@@ -13,6 +13,7 @@ from npexp.workflow.summaries import read_summaries
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 REFERENCE = ["--config-dir", str(SHARED / "reference/conf"), f"data_dir={SHARED / 'data'}"]
+PAPER = {"population": "uniform", "eos_set": "psrs", "waveform": "IMRPhenomXP_NRTidalv3"}
 
 
 @dataclass(frozen=True)
@@ -26,7 +27,13 @@ class Cost:
         return f"{self.wall:7.1f} s wall {self.cpu:7.1f} s CPU {self.gigabytes:5.2f} GB"
 
 
-def npexp(folder: Path, *arguments: str, check: bool = True, env: dict[str, str] | None = None) -> Cost:
+def npexp(
+    folder: Path, *arguments: str, check: bool = True, env: dict[str, str] | None = None, paper: bool = True
+) -> Cost:
+    """With `paper`, what the arguments leave open is as in the first paper, as it is for the peers."""
+    named = {argument.partition("=")[0] for argument in arguments}
+    if paper and not {"experiment", "--help", "--cfg"} & named:
+        arguments += tuple(f"{key}={value}" for key, value in PAPER.items() if key not in named)
     started = time.perf_counter()
     with (folder / "output.txt").open("w") as output:
         process = subprocess.Popen(
