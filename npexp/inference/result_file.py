@@ -28,6 +28,9 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
     binary, factor = waveform.split(select(result.samples, slice(1)), event.segment.frequencies[:1])
     approximant = str(waveform.lal_models(binary)[0]) if (factor == 1).all() else waveform.approximant
     kind = "informed" if problem.prior.source_frame else "uninformed"
+    posterior = pd.DataFrame(result.samples)
+    if len(stars) == 1:  # bilby would rebuild each Λ from these two, and rounding would give the black hole tides
+        posterior = posterior.drop(columns=["lambda_tilde", "delta_lambda_tilde"])
     stored = bilby.core.result.Result(
         label=label,
         outdir=str(path.parent),
@@ -35,7 +38,7 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
         search_parameter_keys=priors.non_fixed_keys,
         fixed_parameter_keys=priors.fixed_keys,
         priors=priors,
-        posterior=pd.DataFrame(result.samples),
+        posterior=posterior,
         log_bayes_factor=ln_bayes_factor,
         log_evidence=ln_bayes_factor + event.ln_noise_evidence,
         log_evidence_err=error,
