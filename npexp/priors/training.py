@@ -1,10 +1,11 @@
 """Fitting a flow to a hypothesis, with Lightning."""
 
 import logging
+import signal
 import tempfile
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ import pytorch_lightning as lightning
 import torch
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import SIGTERMException
 from threadpoolctl import threadpool_limits
 from torch import Tensor
 
@@ -154,6 +156,7 @@ def _fit(module: FlowModule, tensors: list[Tensor], checkpoint_dir: Path) -> dic
     stopping = EarlyStopping("validation_loss", patience=settings.patience, check_on_train_epoch_end=True)
     trainer = lightning.Trainer(
         max_epochs=settings.max_epochs,
+        accelerator="cuda" if torch.cuda.is_available() else "cpu",  # never Apple's MPS, which lacks nflows' float64
         devices=1,
         callbacks=[stopping, checkpoint, ModelCheckpoint(checkpoint_dir, "latest", **saving)],
         logger=False,
@@ -162,13 +165,16 @@ def _fit(module: FlowModule, tensors: list[Tensor], checkpoint_dir: Path) -> dic
         num_sanity_val_steps=0,
         plugins=LightningEnvironment(),  # one process, also inside a Slurm job
     )
-    trainer.fit(
-        module,
-        _Batches([tensor[held_out:] for tensor in tensors], settings.batch_size, module),
-        _Batches([tensor[:held_out] for tensor in tensors], 8 * settings.batch_size, module),
-        ckpt_path=_resumable(checkpoint_dir),
-        weights_only=True,
-    )
+    with suppress(SIGTERMException):  # it would exit with 0
+        trainer.fit(
+            module,
+            _Batches([tensor[held_out:] for tensor in tensors], settings.batch_size, module),
+            _Batches([tensor[:held_out] for tensor in tensors], 8 * settings.batch_size, module),
+            ckpt_path=_resumable(checkpoint_dir),
+            weights_only=True,
+        )
+    if trainer.received_sigterm:
+        raise SystemExit(128 + signal.SIGTERM)
     state = torch.load(checkpoint.best_model_path, map_location="cpu", weights_only=True)["state_dict"]
     require(
         all(values.isfinite().all() for values in state.values()),
