@@ -127,7 +127,8 @@ class Job:
         if not holds_result(self.folder):
             return None
         summary = read_summary(self.folder)
-        changed = [path for path, value in summary["inputs"].items() if _content_hash(Path(path)) != value]
+        inputs = {_moved(Path(path), summary["working_directory"]): value for path, value in summary["inputs"].items()}
+        changed = [str(path) for path, value in inputs.items() if _content_hash(path) != value]
         require(
             not changed and _agrees(read_json(self.folder / CONFIG), json.loads(json.dumps(asdict(self.config)))),
             f"{self.folder} already holds a result, from before {', '.join(changed) or 'the config'} changed.",
@@ -170,6 +171,12 @@ class Job:
             path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES and not path.name.startswith(".")
         ]
         self.tracker.finish(files, failed=summary["status"] == "failed")
+
+
+def _moved(path: Path, earlier_directory: str) -> Path:
+    """What lay in the working directory has been moved or copied with it."""
+    moved = Path.cwd() / path.relative_to(earlier_directory) if path.is_relative_to(earlier_directory) else path
+    return moved if moved.exists() else path
 
 
 def _agrees(recorded: Any, current: Any) -> bool:

@@ -3,9 +3,10 @@
 import json
 import os
 import re
+import sqlite3
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -56,15 +57,21 @@ class Store:
             os.environ.setdefault(name, value)
         from mlflow import MlflowClient
 
-        given = os.environ.get("MLFLOW_TRACKING_URI", "")
+        database, folder = self.outputs / "mlflow.db", self.outputs / "mlflow_artifacts"
+        uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{database}"
         # A server keeps artifacts itself; beside a database they need a folder.
-        artifacts = None if given.startswith("http") else (self.outputs / "mlflow_artifacts").as_uri()
+        artifacts = None if uri.startswith("http") else folder.as_uri()
         with self.lock():
-            client = MlflowClient(given or f"sqlite:///{self.outputs / 'mlflow.db'}")
+            client = MlflowClient(uri)
             found = client.get_experiment_by_name(EXPERIMENT)
-            return client, found.experiment_id if found else client.create_experiment(
-                EXPERIMENT, artifacts, _experiment_tags()
-            )
+            is_own = Path(uri.removeprefix("sqlite:///")).resolve() == database.resolve()
+            if found and is_own and found.artifact_location != artifacts:
+                _relocate(database, found.experiment_id, folder)
+            if found and found.lifecycle_stage == "deleted":
+                _free_name(client, found.experiment_id)
+            elif found:
+                return client, found.experiment_id
+            return client, client.create_experiment(EXPERIMENT, artifacts, _experiment_tags())
 
     @property
     def client(self) -> Any:
@@ -75,14 +82,20 @@ class Store:
 
     def sweep_run(self, folder: Path) -> str:
         """The first job to ask makes the parent, so this works under any launcher."""
-        client = self.client
+        _ = self.client  # connecting takes the lock too
         with self.lock():
-            if not (folder / RUN_ID_FILE).exists():
+            if not self.status(folder):
                 storage.write_text(
                     folder / RUN_ID_FILE,
                     self.create_run(f"sweep {folder.parent.name}/{folder.name}", {"task": "sweep"}),
                 )
-        return str(client.get_run((folder / RUN_ID_FILE).read_text()).info.run_id)
+        return (folder / RUN_ID_FILE).read_text()
+
+    def status(self, folder: Path) -> str | None:
+        """Of the folder's run, unless it has none, or that was deleted or is in another store."""
+        run_id = (folder / RUN_ID_FILE).read_text() if (folder / RUN_ID_FILE).exists() else ""
+        runs = self._search(f"attributes.run_id = '{run_id}'") if _RUN_ID.fullmatch(run_id) else ()
+        return next((str(run.info.status) for run in runs), None)
 
     def sweep_id(self, given: str | None) -> str | None:
         """From an id or a sweep's folder; by default the latest sweep, if there is one."""
@@ -110,7 +123,11 @@ class Store:
     def download(self, run_id: str, folder: Path, endings: tuple[str, ...]) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with _as_input_error():
-            for artifact in self.client.list_artifacts(run_id):
+            artifacts = self.client.list_artifacts(run_id)
+            if not artifacts:
+                place = self.client.get_run(run_id).info.artifact_uri
+                raise InputError(f"The files of the run {run_id} are not at {place}.")
+            for artifact in artifacts:
                 if artifact.path.endswith(endings):
                     self.client.download_artifacts(run_id, artifact.path, str(folder))
 
@@ -125,6 +142,28 @@ class Store:
                 yield from page
                 if not (token := page.token):
                     return
+
+
+def _relocate(database: Path, experiment_id: str, folder: Path) -> None:
+    """After a move or a copy. MLflow records absolute paths, and has no call that changes them.
+
+    A run whose files did not come along keeps its path.
+    """
+    with closing(sqlite3.connect(database, timeout=60)) as connection, connection:
+        connection.execute(
+            "update experiments set artifact_location = ? where experiment_id = ?", (folder.as_uri(), experiment_id)
+        )
+        connection.executemany(
+            "update runs set artifact_uri = ? where run_uuid = ?",
+            [(files.as_uri(), files.parent.name) for files in folder.glob("*/artifacts")],
+        )
+
+
+def _free_name(client: Any, experiment_id: str) -> None:
+    """A deleted experiment keeps its name from any other, and only an active one can be renamed."""
+    client.restore_experiment(experiment_id)
+    client.rename_experiment(experiment_id, f"{EXPERIMENT} (deleted {experiment_id})")
+    client.delete_experiment(experiment_id)
 
 
 @contextmanager

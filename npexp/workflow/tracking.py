@@ -31,9 +31,8 @@ class Tracker:
             storage.write_text(folder / RUN_ID_FILE, self.run_id)
 
     def earlier_status(self, folder: Path) -> str | None:
-        if (folder / RUN_ID_FILE).exists():
-            with suppress(Exception):
-                return str(self.store.client.get_run((folder / RUN_ID_FILE).read_text()).info.status)
+        with suppress(Exception):
+            return self.store.status(folder)
         return None
 
     def open_sweep(self, sweep_folder: Path) -> None:
