@@ -1,23 +1,23 @@
 """The `npexp` command. Heavy libraries are imported only once a job needs them."""
 
+import argparse
 import importlib
 import logging
 import os
 import sys
 from importlib import metadata
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import hydra
 from hydra.core.config_store import ConfigStore
 from hydra.core.hydra_config import HydraConfig
 from hydra.types import RunMode
-from omegaconf import DictConfig, OmegaConf
+from omegaconf import DictConfig
 
 from npexp.errors import require
-from npexp.inference.odds import check_odds
-from npexp.workflow.entries import choose_mass_prior, write_out
 from npexp.workflow.guard import sweep_folders
+from npexp.workflow.job_config import job_config, with_new_detectors
 from npexp.workflow.messages import BAD_INPUT, message
 from npexp.workflow.schema import Config
 from npexp.workflow.summaries import SUMMARY, holds_result
@@ -52,12 +52,9 @@ def run_job(hydra_config: DictConfig) -> None:
     start, folder = Path(runtime.runtime.cwd), Path(runtime.runtime.output_dir)
     sweep_folder = start / runtime.sweep.dir if runtime.mode == RunMode.MULTIRUN else None
     try:
-        config = cast(Config, OmegaConf.to_object(_checked(hydra_config)))
+        config = job_config(hydra_config)
         task = config.task.name
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
-        check_odds(config.odds)
-        write_out(config)
-        choose_mass_prior(config, runtime.overrides.task)
     except BAD_INPUT as error:
         sys.exit(message(error))
     from npexp.report.terminal import describe, job_name
@@ -87,22 +84,20 @@ def run_job(hydra_config: DictConfig) -> None:
         print(f"{describe(summary)}\nResults are in {folder}")
 
 
-def _checked(config: DictConfig) -> Any:
-    """Hydra lets `+key=value` add any key, and suggests that for a misspelt one."""
-    return OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(config, resolve=True))
-
-
 def main() -> None:
     register_configs()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
     os.environ["GWPY_RCPARAMS"] = "0"  # or figures would change their style once gwpy is imported
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")  # torch and other jobs may share the GPU
     os.environ.setdefault("RAY_USAGE_STATS_ENABLED", "0")
+    # Python 3.14 checks each help text as it is added, and one of Hydra's is not a string until it is shown.
+    argparse.ArgumentParser._check_help = lambda *_: None  # type: ignore[attr-defined]
     try:
         if sys.argv[1:2] == ["rerun"]:
             from npexp.workflow.rerun import rerun_arguments
 
             sys.argv[1:] = rerun_arguments(sys.argv[2:])
+        sys.argv[1:] = with_new_detectors(sys.argv[1:])
         hydra.main(config_path="pkg://npexp.conf", config_name="config", version_base="1.3")(run_job)()
     except BAD_INPUT as error:
         sys.exit(message(error))

@@ -15,6 +15,7 @@ from npexp.errors import InputError, require
 from npexp.inference.odds import GROUPS, ambiguous_odds, check_odds
 from npexp.priors.sources import NEUTRON_STARS
 from npexp.workflow.messages import BAD_INPUT, message
+from npexp.workflow.preflight import check_sweep
 from npexp.workflow.summaries import SUMMARY, holds_result
 
 sweep_folders: list[Path] = []
@@ -43,6 +44,8 @@ def _admit(config: DictConfig, folder: Path, sweep: bool) -> None:
                 not any(holds_result(path.parent) for path in folder.glob(f"**/{SUMMARY}" if sweep else SUMMARY)),
                 f"{folder} already holds a result. Choose another folder, or remove that one.",
             )
+        if sweep:
+            check_sweep(config)
     except BAD_INPUT as error:
         sys.exit(message(error))
 
