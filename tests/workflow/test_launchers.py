@@ -23,9 +23,16 @@ def tables(folder):
     return [(folder / "sweep" / name).read_text() for name in ("bayes_factors.csv", "credible_intervals.csv")]
 
 
-def statuses(folder):
-    with closing(sqlite3.connect(folder / "outputs/mlflow.db")) as store:
+def statuses(folder, database="outputs/mlflow.db"):
+    with closing(sqlite3.connect(folder / database)) as store:
         return sorted(status for (status,) in store.execute("select status from runs"))
+
+
+def local_ray(home):
+    """Ray stays on loopback. Without this file in the home folder it would ask cloud providers which one it runs on."""
+    (home / "ray_bootstrap_config.yaml").write_text("{}")
+    local = {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
+    return os.environ | local | {"HOME": str(home)}
 
 
 @pytest.fixture(scope="module")
@@ -40,13 +47,31 @@ def serial(tmp_path_factory):
 )
 def test_launchers_give_the_serial_numbers(serial, tmp_path, launcher, module):
     optional(module)
-    # Ray stays on loopback. Without this file in the home folder it would ask cloud providers which one it runs on.
-    (tmp_path / "ray_bootstrap_config.yaml").write_text("{}")
-    local = {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    local |= {"HOME": str(tmp_path)} if module == "ray" else {}
-    npexp(prepared(tmp_path), *SWEEP, f"hydra/launcher={launcher}", env=os.environ | local, timeout=300)
+    environment = local_ray(tmp_path) if module == "ray" else None
+    npexp(prepared(tmp_path), *SWEEP, f"hydra/launcher={launcher}", env=environment, timeout=300)
     assert tables(tmp_path) == serial and statuses(tmp_path) == ["FINISHED"] * 3
     assert [len(list(tmp_path.glob(f"outputs/cache/{step}/*.npz"))) for step in ("event", "exploration")] == [1, 1]
+
+
+def test_a_running_ray_cluster_works_in_the_commands_folder_and_store(tmp_path):
+    optional("ray")
+    (elsewhere := tmp_path / "elsewhere").mkdir()
+    script = "import ray; print(ray.init(num_cpus=1, include_dashboard=False)['gcs_address'], flush=True); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", script], cwd=elsewhere, env=local_ray(tmp_path), **pipes) as cluster:
+        given = {"RAY_ADDRESS": cluster.stdout.readline().strip(), "MLFLOW_TRACKING_URI": "sqlite:///s3cret.db"}
+        assert given["RAY_ADDRESS"].startswith("127.0.0.1:")
+        job = [
+            "task=eos",
+            "eos_set=file",
+            "eos_set.path=toy.npz",
+            "hydra/launcher=ray_cluster",
+            "hydra.sweep.dir=sweep",
+        ]
+        done = npexp(prepared(tmp_path), "-m", *job, env=local_ray(tmp_path) | given, timeout=300)
+    assert summary(tmp_path / "sweep/0")["status"] == "ok" and statuses(tmp_path, "s3cret.db") == ["FINISHED"] * 2
+    assert not list(elsewhere.iterdir()) and not (tmp_path / "outputs/mlflow.db").exists()
+    assert "s3cret" not in done.stdout + done.stderr + (tmp_path / "sweep/multirun.yaml").read_text()
 
 
 def test_a_killed_sweep_does_only_what_is_missing(serial, tmp_path):
