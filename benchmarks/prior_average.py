@@ -16,12 +16,13 @@ import pandas as pd
 from measure import REFERENCE, SHARED, conditioned
 
 from npexp.arrays import select
+from npexp.cosmology import redshift_at
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood
 from npexp.inference.adaptation import time_prior
 from npexp.inference.checks import Checks
 from npexp.inference.fast import run_fast
-from npexp.inference.parameters import redshift_at, with_derived
+from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
 from npexp.priors.common import CommonPriors

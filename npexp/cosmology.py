@@ -19,3 +19,8 @@ def redshift_at(luminosity_distance: Array, cosmology: Any = Planck15) -> Array:
         distances = cosmology.luminosity_distance(redshifts).value
         _splines[id(cosmology)] = cosmology, CubicSpline(np.log(distances), np.log(redshifts))
     return np.exp(_splines[id(cosmology)][1](np.log(luminosity_distance)))
+
+
+def comoving_volume(luminosity_distance: tuple[float, float]) -> float:
+    """Between these distances, in Mpc³."""
+    return float(np.diff(Planck15.comoving_volume(redshift_at(np.array(luminosity_distance))).value)[0])

@@ -11,12 +11,13 @@ from typing import Any
 import numpy as np
 
 from npexp.arrays import Columns, row
+from npexp.cosmology import redshift_at
 from npexp.errors import InputError, require
 from npexp.gw.event import Event, check_detectors
 from npexp.gw.noise import NETWORKS, design_psd, gaussian_noise
 from npexp.gw.segment import Segment, SegmentSettings
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject, optimal_snr
-from npexp.inference.parameters import redshift_at, with_derived
+from npexp.inference.parameters import with_derived
 from npexp.inference.search import search
 from npexp.inference.settings import CampaignSettings
 from npexp.inference.windows import distance_range

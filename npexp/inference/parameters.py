@@ -1,10 +1,6 @@
 """Parameters that follow from the sampled ones."""
 
-from functools import cache
-
 import numpy as np
-from astropy.cosmology import Planck15
-from scipy.interpolate import CubicSpline
 
 from npexp.arrays import Array, Columns
 from npexp.priors.binary import lambda_tilde, tidal_difference_weights
@@ -12,22 +8,6 @@ from npexp.priors.binary import lambda_tilde, tidal_difference_weights
 _KEY_PARAMETERS = (
     "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance",
 )  # fmt: skip
-
-
-@cache
-def _ln_redshift() -> CubicSpline:
-    redshifts = np.geomspace(1e-7, 12, 200)
-    return CubicSpline(np.log(Planck15.luminosity_distance(redshifts).value), np.log(redshifts))
-
-
-def redshift_at(luminosity_distance: Array) -> Array:
-    """In Planck15, bilby's default cosmology; distances in Mpc."""
-    return np.exp(_ln_redshift()(np.log(luminosity_distance)))
-
-
-def comoving_volume(luminosity_distance: tuple[float, float]) -> float:
-    """Between these distances, in Mpc³."""
-    return float(np.diff(Planck15.comoving_volume(redshift_at(np.array(luminosity_distance))).value)[0])
 
 
 def with_derived(samples: Columns) -> Columns:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 
 from npexp.arrays import Array, Columns
+from npexp.cosmology import redshift_at
 from npexp.errors import InputError, require
-from npexp.inference.parameters import redshift_at
 from npexp.inference.posterior_files import PosteriorFile
 from npexp.priors.binary import chirp_mass_per_mass_1
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import ndtr, ndtri
 
 from npexp.arrays import Array, Columns, select
-from npexp.inference.parameters import redshift_at
+from npexp.cosmology import redshift_at
 from npexp.inference.precession import precession_angle
 from npexp.priors.binary import chirp_mass_per_mass_1, ln_standard_normal
 from npexp.priors.common import CommonPriors

@@ -5,6 +5,7 @@ from dataclasses import asdict, dataclass
 import numpy as np
 
 from npexp.arrays import Array
+from npexp.cosmology import comoving_volume
 from npexp.eos.eos_set import EOSSet
 from npexp.errors import require
 from npexp.gw.event import Event
@@ -16,7 +17,6 @@ from npexp.inference.eos_likelihood import check_source, eos_likelihoods
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.fast import check_waveform
 from npexp.inference.mass_integral import MassIntegral
-from npexp.inference.parameters import comoving_volume
 from npexp.inference.selection import detected_volumes
 from npexp.priors.binary import chirp_mass_of
 from npexp.priors.populations import UNIFORM

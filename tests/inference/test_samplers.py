@@ -7,6 +7,7 @@ import pytest
 from cases import INJECTION, NO_SPINS, TRIGGER, deaf_event, noise_event, small_event, toy_set
 from scipy import stats
 
+from npexp.cosmology import redshift_at
 from npexp.errors import InputError
 from npexp.gw import heterodyne
 from npexp.gw.simulation import inject
@@ -14,7 +15,6 @@ from npexp.inference import adaptation
 from npexp.inference.exploration import exploration_space, explore
 from npexp.inference.fast import run_fast
 from npexp.inference.nested import BilbySettings, run_bilby
-from npexp.inference.parameters import redshift_at
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
 from npexp.priors.binary import chirp_mass_of
