@@ -1,6 +1,6 @@
 """Is the error bar true? Twenty seeds of each problem, each with a flow trained anew, against the reference.
 
-python benchmarks/error_bars.py [event:source:population ...]
+python benchmarks/error_bars.py [event:source:population ...] [overrides]
 """
 
 import sys
@@ -13,12 +13,14 @@ from measure import REFERENCE, SHARED, npexp, summaries
 
 PROBLEMS = ["ref_gw190425:bns:gaussian", "ref_gw170817:bns:gaussian", "ref_gw230529:nsbh:uniform"]
 SEEDS = 20
+OVERRIDES = [word for word in sys.argv[1:] if "=" in word]
 
 reference = pd.read_csv(SHARED / "reference/values.csv").set_index(["event", "source", "population"])
 with tempfile.TemporaryDirectory() as name:
-    for number, problem in enumerate(sys.argv[1:] or PROBLEMS):
+    for number, problem in enumerate([word for word in sys.argv[1:] if word not in OVERRIDES] or PROBLEMS):
         event, source, population = problem.split(":")
         hypothesis = [f"event={event}", f"source={source}", f"population={population}", "eos_set=dietrich2020"]
+        hypothesis += OVERRIDES
         npexp(Path(name), "-m", *REFERENCE, *hypothesis, f"seed=range(0,{SEEDS})", f"hydra.sweep.dir={number}")
         runs = [run for run in summaries(Path(name) / str(number)) if run["status"] == "ok"]
         truth = reference.loc[event, source, population]

@@ -15,10 +15,10 @@ from npexp.eos.constraints import MassRadius, MassRadiusSamples, PulsarMass, con
 from npexp.eos.metamodel_sets import draw_metamodel_set
 from npexp.eos.mixtures import GaussianMixture
 from npexp.eos.summary import summarise
+from npexp.inference.constrain.mass_integral import MassIntegral
+from npexp.inference.constrain.merger_tides import MergerTides
 from npexp.inference.density import KernelDensity
 from npexp.inference.event_samples import EventSamples
-from npexp.inference.mass_integral import MassIntegral
-from npexp.inference.merger_tides import MergerTides
 from npexp.priors.binary import chirp_mass_of, lambda_tilde, tidal_weights
 from npexp.weights import resample
 

@@ -4,7 +4,7 @@ import shutil
 
 from measure import npexp
 
-from npexp.workflow.tracking import Tracker
+from npexp.workflow.jobs.tracking import Tracker
 
 DIRECT = ["prior=direct", "eos_set.size=5000"]
 SMALL = ["event.duration=4", "event.minimum_frequency=110", "population=uninformed"]

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from npexp.workflow.summaries import read_summaries
+from npexp.workflow.jobs.summaries import read_summaries
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 REFERENCE = ["--config-dir", str(SHARED / "reference/conf"), f"data_dir={SHARED / 'data'}"]

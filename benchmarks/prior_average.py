@@ -19,12 +19,12 @@ from npexp.arrays import select
 from npexp.cosmology import redshift_at
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood
-from npexp.inference.adaptation import time_prior
-from npexp.inference.checks import Checks
 from npexp.inference.fast import run_fast
+from npexp.inference.findings.checks import Checks
 from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
+from npexp.inference.target.binaries import time_prior
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.priors.uninformed import UninformedPrior

@@ -12,6 +12,7 @@ defaults:
   - sampler: fast
   - experiment: null
   - hypothesis: null
+  - optional window@event: ${experiment}_${event}  # a paper's own chirp-mass window
 
 hydra:
   job:
@@ -23,7 +24,7 @@ hydra:
     dir: multirun/${now:%Y-%m-%d}/${now:%H-%M-%S-%f}
   callbacks:
     guard:
-      _target_: npexp.workflow.guard.Guard
+      _target_: npexp.workflow.cli.guard.Guard
   hydra_logging:
     loggers:
       matplotlib:

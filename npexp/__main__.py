@@ -1,4 +1,4 @@
-from npexp.workflow.command import main
+from npexp.workflow.cli.command import main
 
 if __name__ == "__main__":
     main()

@@ -30,3 +30,12 @@ def row(columns: Columns, index: int) -> dict[str, float]:
 def one_row(values: dict[str, float]) -> Columns:
     """The inverse of `row`."""
     return {name: np.array([value]) for name, value in values.items()}
+
+
+def inside_unit_interval(unit: Array) -> Array:
+    return np.clip(unit, 1e-15, 1 - 1e-15)
+
+
+def ln_standard_normal(values: Array) -> Array:
+    """Summed over the last axis."""
+    return -0.5 * (np.square(values).sum(axis=-1) + values.shape[-1] * np.log(2 * np.pi))

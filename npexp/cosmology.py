@@ -24,3 +24,8 @@ def redshift_at(luminosity_distance: Array, cosmology: Any = Planck15) -> Array:
 def comoving_volume(luminosity_distance: tuple[float, float]) -> float:
     """Between these distances, in Mpc³."""
     return float(np.diff(Planck15.comoving_volume(redshift_at(np.array(luminosity_distance))).value)[0])
+
+
+def distance_at(redshift: Array) -> Array:
+    """The inverse of `redshift_at`."""
+    return Planck15.luminosity_distance(np.maximum(redshift, 0)).value

@@ -6,7 +6,7 @@ from npexp.arrays import Array
 
 # A tail's length is from the 2.5% to the 7.5% quantile, over the 90% width. A Gaussian's is 0.16.
 _TAIL_LEVELS = np.array([[0.025, 0.05, 0.075], [0.975, 0.95, 0.925]])
-_ORDINARY_LENGTH, _MOST_EMPHASIS = 0.2, 8.0
+_ORDINARY_LENGTH, _MOST_EMPHASIS = 0.2, 8.0  # by trial
 
 
 def normalised(ln_weight: Array) -> Array:
@@ -25,6 +25,15 @@ def ln_mean_and_error(terms: Array) -> tuple[float, float]:
     if not mean > 0:
         return -np.inf, np.inf
     return float(np.log(mean)), float(terms.std() / mean / np.sqrt(len(terms)))
+
+
+def pareto_shape(weight: Array) -> float:
+    """Of the largest weights (Vehtari et al., arXiv:1507.02646). From 0.5 they have no variance, and from 1 no mean."""
+    from scipy.stats import genpareto  # slow to import
+
+    threshold, *tail = np.sort(weight)[-int(min(len(weight) / 5, 3 * np.sqrt(len(weight)))) - 1 :]
+    excess = np.array(tail) - threshold
+    return float(genpareto.fit(excess / excess.mean(), 0.3, floc=0, scale=0.7)[0]) if excess.any() else 0.0
 
 
 def resample(weight: Array, size: int, rng: np.random.Generator) -> Array:

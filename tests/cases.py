@@ -2,9 +2,11 @@
 
 import importlib.util
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
+import tempfile
 from dataclasses import replace
 
 import numpy as np
@@ -27,6 +29,11 @@ QUICK = [
     "sampler.target_error=0.06", "flow_arch.draws=30000",
 ]  # fmt: skip
 PAPER_MASSES = ["population=uniform"]
+SEED = int(os.environ.get("NPEXP_SEED", "0"))
+IMPORTED = [
+    "npexp.workflow.cli.command", "npexp.workflow.python", "npexp.priors.training", "npexp.eos.metamodel_sets",
+    "npexp.gw.strain", "npexp.report.page", "mlflow", "mlflow.store.tracking.sqlalchemy_store",
+]  # fmt: skip
 
 
 def missing(what):
@@ -69,10 +76,36 @@ def deaf_event(chirp_mass):
 
 
 def npexp(folder, *arguments, check=True, **options):
+    """The command, in a process of its own. That is forked with the libraries imported, unless it needs `options`."""
     command = [sys.executable, "-m", "npexp", *map(str, arguments)]
-    done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, **options)
+    if options:
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, **options)
+    else:
+        done = _forked(folder, command)
     assert not check or done.returncode == 0, done.stderr
     return done
+
+
+def _forked(folder, command):
+    context = multiprocessing.get_context("forkserver")
+    context.set_forkserver_preload(IMPORTED)
+    with tempfile.NamedTemporaryFile("r") as out, tempfile.NamedTemporaryFile("r") as err:
+        process = context.Process(target=_main, args=(folder, command[2:], dict(os.environ), out.name, err.name))
+        process.start()
+        process.join()
+        return subprocess.CompletedProcess(command, process.exitcode, out.read(), err.read())
+
+
+def _main(folder, arguments, environment, *streams):
+    from npexp.workflow.cli.command import main
+
+    for number, name in enumerate(streams, 1):
+        os.dup2(os.open(name, os.O_WRONLY), number)
+    os.chdir(folder)
+    os.environ.clear()
+    os.environ.update(environment)
+    sys.argv = arguments
+    main()
 
 
 def summary(folder):
@@ -84,10 +117,16 @@ def configured_job(folder, *overrides):
     import hydra
     from omegaconf import OmegaConf
 
-    from npexp.workflow.command import register_configs
-    from npexp.workflow.job import Job
+    from npexp.workflow.inputs.job_config import register_configs
+    from npexp.workflow.jobs.job import Job
 
     register_configs()
     with hydra.initialize_config_module("npexp.conf", version_base="1.3"):
         config = hydra.compose("config", [f"data_dir={folder / 'data'}", *overrides])
     return Job(OmegaConf.to_object(config), folder, folder / "outputs")
+
+
+def event_of(job):
+    from npexp.workflow.inputs.events import get_event
+
+    return get_event(job.config.event, job.config.waveform, job.workspace)

@@ -1,8 +1,14 @@
 import os
+import tempfile
 from pathlib import Path
 
 # Two test processes share two cores.
 os.environ |= {"TQDM_DISABLE": "1", "OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1", "LOKY_MAX_CPU_COUNT": "1"}
+# The command sets these before its imports, which come first where tests fork it.
+os.environ |= {"GWPY_RCPARAMS": "0", "MLFLOW_DISABLE_TELEMETRY": "true"}
+# Every process compiles the same stellar solver.
+if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
+    os.environ["JAX_COMPILATION_CACHE_DIR"] = (_compiled := tempfile.TemporaryDirectory()).name
 
 import pytest
 from cases import missing, small_event, toy_set

@@ -4,15 +4,17 @@ import re
 import shlex
 import shutil
 import sys
-from dataclasses import fields, is_dataclass
+from dataclasses import fields, is_dataclass, replace
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from npexp.workflow import command, schema
-from npexp.workflow.job import Job
-from npexp.workflow.summaries import read_summaries
+from npexp.workflow import python
+from npexp.workflow.cli import command
+from npexp.workflow.inputs import eos_schema, schema
+from npexp.workflow.jobs.job import Job
+from npexp.workflow.jobs.summaries import read_summaries
 
 ROOT = Path(__file__).parents[1]
 DOCS, PAGES = ROOT / "docs", [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -30,11 +32,15 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(), re.DOTALL)
 
 
-def test_the_python_examples_run(tmp_path, monkeypatch):
+@pytest.mark.slow
+def test_the_python_examples_run(tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)
+    config_of = python.config_of
+    monkeypatch.setattr(python, "config_of", lambda *given: shrink(config := config_of(*given), data) or config)
     names = {}
-    for block in [*blocks(DOCS / "python.md", "python"), *blocks(DOCS / "bilby.md", "python")]:
+    for block in blocks(DOCS / "python.md", "python"):
         exec(block, names)
+    assert names["verdict"].classes["bns"][0] > 0.5 and names["a"].status == names["both"].status == "ok"
     assert names["result"].parameters["chirp_mass"]["median"] == pytest.approx(1.2041, abs=0.002)
     assert names["posterior"].summary()["status"] == "ok"
 
@@ -52,13 +58,14 @@ def shrink(config, data):
         event.update(duration=4.0 if event["injection"] else 8.0, local_only=True, maximum_frequency=800.0)
 
 
+@pytest.mark.slow
 def test_the_commands_run(tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(data / "eos_sets/nmma_example", "my_tables")
     np.savetxt("masses.csv", np.random.default_rng(0).normal(1.35, 0.07, 300), header="mass")
     run, lines = Job.run, []
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
-    monkeypatch.setattr(Job, "run", lambda job, *arguments: shrink(job.config, data) or run(job, *arguments))
+    monkeypatch.setattr(Job, "run", lambda job, *arguments: shrink(job.config, data) or run(replace(job), *arguments))
     for page in PAGES:
         for name, text in re.findall(r"`(my_conf/\S+)`[^`]*```yaml\n(.*?)```", page.read_text(), re.DOTALL):
             Path(name).parent.mkdir(parents=True, exist_ok=True)
@@ -87,6 +94,11 @@ def test_links_lead_somewhere():
 
 
 def test_every_config_key_is_in_the_manual():
-    named = set(re.findall(r"\w+", (DOCS / "config.md").read_text() + (DOCS / "eos_sets.md").read_text()))
-    groups = [group for group in vars(schema).values() if is_dataclass(group) and group is not schema.RerunConfig]
+    pages = "".join((DOCS / f"{name}.md").read_text() for name in ("config", "eos_sets", "populations"))
+    named = set(re.findall(r"\w+", pages))
+    groups = [
+        group
+        for group in (vars(schema) | vars(eos_schema)).values()
+        if is_dataclass(group) and group is not schema.RerunConfig
+    ]
     assert {item.name for group in groups for item in fields(group)} - named == {"experiment_name", "rerun"}

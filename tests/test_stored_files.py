@@ -11,10 +11,10 @@ from cases import npexp, summary
 
 from npexp.eos.files import read_eos_set
 from npexp.gw.event import Event
-from npexp.inference.posterior_files import read_posterior_file
+from npexp.inference.samples.posterior_files import read_posterior_file
 from npexp.priors.flow import PARAMETERS, load_flow
 from npexp.report.page import write_report
-from npexp.workflow.summaries import read_summaries
+from npexp.workflow.jobs.summaries import read_summaries
 
 STORED = Path(__file__).parent / "stored/version_1"
 
@@ -63,6 +63,7 @@ def test_a_run_is_run_again(tmp_path):
     assert summary(tmp_path / "again")["parameters"]["radius_1.4"] == pytest.approx(expected, rel=1e-3)
 
 
+@pytest.mark.slow
 def test_a_run_under_earlier_defaults_keeps_its_hypothesis_and_its_fits(tmp_path):
     npexp(tmp_path, "rerun", STORED / "infer", "hydra.run.dir=again")
     before, again = summary(STORED / "infer"), summary(tmp_path / "again")

@@ -1,10 +1,6 @@
 # @package _global_
 # Wouters et al., arXiv:2511.22987: 18 priors on three events, the uninformed runs, and the control of its III.2.1.
 # `hypothesis` pairs a population with an EOS set, since not every pair is wanted.
-defaults:
-  - optional /experiment/neural_priors_windows@event: ${event}
-  - _self_
-
 experiment_name: neural_priors
 waveform: IMRPhenomXP_NRTidalv3
 eos_set:

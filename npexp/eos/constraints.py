@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 from scipy.signal import fftconvolve
 from scipy.special import log_ndtr, ndtr
 
@@ -18,6 +17,7 @@ from npexp.eos.eos_set import NUMBER_DENSITIES, EOSSet
 from npexp.eos.mixtures import GaussianMixture
 from npexp.eos.star_columns import MASS_NAMES, RADIUS_NAMES
 from npexp.errors import InputError, require
+from npexp.kernels import Grid, kernels
 from npexp.sample_columns import read_columns, sample_weights
 from npexp.weights import effective_size
 
@@ -156,26 +156,24 @@ class MassRadiusSamples:
         return cls(mass, radius, weight / weight.sum())
 
     @cached_property
-    def _table(self) -> tuple[Array, Array, Array]:
-        """The density, the first grid point and the grid's steps."""
+    def _table(self) -> tuple[Grid, Array]:
         points = np.column_stack([self.mass, self.radius])
         size = min(effective_size(self.weight), self._BANDWIDTH_SAMPLES)
-        kernel_covariance = np.cov(points.T, aweights=self.weight) * size ** (-1 / 3)
-        reach = 7 * np.sqrt(np.diag(kernel_covariance))
-        low, high = points.min(axis=0) - reach, points.max(axis=0) + reach
-        step = (high - low) / self._GRID
-        counts = np.histogramdd(points, self._GRID, list(zip(low, high, strict=True)), weights=self.weight)[0]
-        axes = [np.arange(-half, half + 1) * size for half, size in zip(np.ceil(reach / step), step, strict=True)]
-        offsets = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1)
-        kernel = np.exp(-np.einsum("...i,ij,...j", offsets, np.linalg.inv(kernel_covariance), offsets) / 2)
-        density = fftconvolve(counts, kernel / kernel.sum() / step.prod(), mode="same")
+        covariance = np.cov(points.T, aweights=self.weight) * size ** (-1 / 3)
+        (mass_width, _), (shift, radius_width) = np.linalg.cholesky(covariance)
+        reach = 7 * np.sqrt(np.diag(covariance))
+        grid = Grid(points.min(axis=0) - reach, points.max(axis=0) + reach, self._GRID)
+        masses, radii = (
+            np.arange(-n, n + 1) * step for n, step in zip(np.ceil(reach / grid.step), grid.step, strict=True)
+        )
+        kernel = kernels(masses, np.zeros(1), mass_width) * kernels(radii, masses * shift / mass_width, radius_width).T
+        density = fftconvolve(grid.counts(points, self.weight), kernel / kernel.sum() / grid.step.prod(), mode="same")
         # Below this the FFT's rounding, not the data, would set the value.
-        return np.where(density > 1e-13 * density.max(), density, 0.0), low + step / 2, step
+        return grid, np.where(density > 1e-13 * density.max(), density, 0.0)
 
     def density(self, mass: Array, radius: Array) -> Array:
-        table, first, step = self._table
-        positions = (np.array([mass, np.nan_to_num(radius)]) - first[:, None]) / step[:, None]
-        return map_coordinates(table, positions, order=1)
+        grid, table = self._table
+        return grid.look_up(table, np.column_stack([mass, radius]))
 
 
 @dataclass(frozen=True)
@@ -190,9 +188,8 @@ class MassRadius:
         require("radius" in eos_set.stars, f"{self.name} needs radii, but this EOS set has none.")
         share = (np.arange(_POINTS) + 0.5) / _POINTS
         mass = (self.minimum_mass + np.outer(eos_set.m_tov - self.minimum_mass, share)).ravel()
-        # Neighbouring masses take turns among overlapping branches.
-        choice = np.tile(np.arange(_POINTS) * 0.618034 % 1, len(eos_set))
-        radius = eos_set.at_mass("radius", mass, np.repeat(np.arange(len(eos_set)), _POINTS), choice)
+        eos, turn = np.divmod(np.arange(len(mass)), _POINTS)
+        radius = eos_set.at_mass("radius", mass, eos, eos_set.twin_choice(eos, turn))
         density = np.mean([group.density(mass, radius) for group in self.groups], axis=0)
         with np.errstate(divide="ignore"):
             return np.log(density.reshape(-1, _POINTS).mean(axis=1) * (eos_set.m_tov > self.minimum_mass))

@@ -18,6 +18,7 @@ FILE_KIND = "EOS set"
 LARGEST_SIZE = 2_000_000
 NUMBER_DENSITIES = np.geomspace(0.03, 2.4, 96)
 """In fm⁻³. Part of the file format."""
+_GOLDEN = (5**0.5 - 1) / 2
 _MOST_CANDIDATES = 200
 _INTERPOLATED_IN_LOGS = ("lambda", "central_density")
 
@@ -94,13 +95,21 @@ class EOSSet:
     def has_several_branches(self) -> Array:
         return self.branch.max(axis=1) > 0
 
+    def twin_choice(self, eos: Array | None = None, turn: Array | int = 0, body: int = 0) -> Array:
+        """Even over a set's EOSs and independent between bodies. It follows an EOS into any other set, since it is made
+        of the last digits of its M_TOV. Along a grid of masses, the branches take turns."""
+        m_tov = self.m_tov if eos is None else self.m_tov[eos]
+        return (1e4 * np.sqrt(2 + body) * m_tov + _GOLDEN * turn) % 1
+
     def at_mass(
-        self, quantity: str, mass: Array | float, eos: Array | None = None, branch_choice: Array | float = 0.0
+        self, quantity: str, mass: Array | float, eos: Array | None = None, branch_choice: Array | float | None = None
     ) -> Array:
         """A stellar quantity for each EOS, or for those listed. NaN where no stable star has that mass.
 
-        Where branches overlap, `branch_choice` in [0, 1) picks among them with equal odds.
+        Where branches overlap, `branch_choice` in [0, 1) picks among them with equal odds. By default it is
+        `twin_choice`, so that every table and figure shows the same star.
         """
+        branch_choice = self.twin_choice(eos) if branch_choice is None else branch_choice
         rows = np.arange(len(self)) if eos is None else eos
         mass, choice = (np.full(len(rows), values, dtype=float) for values in (mass, branch_choice))
         left, fraction = locate(self.stars["mass"], self.branch, rows, mass, choice)

@@ -18,10 +18,9 @@ PULSARS = {"J1807-2500B": (1.37, 238.88), "J0737-3039A": (1.34, 44.05), "J0348+0
 
 def properties(eos_set: EOSSet) -> Columns:
     """One value per EOS; NaN where it has no such star or density. Twin stars are picked with equal odds."""
-    choice = np.random.default_rng(0).random(len(eos_set))
 
     def star(quantity: str, mass: float = CANONICAL_MASS) -> Array:
-        return eos_set.at_mass(quantity, mass, branch_choice=choice)
+        return eos_set.at_mass(quantity, mass)
 
     values = {"m_tov": eos_set.m_tov}
     values |= {f"{quantity}_{CANONICAL_MASS}": star(quantity) for quantity in eos_set.stars if quantity != "mass"}

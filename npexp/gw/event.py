@@ -18,7 +18,7 @@ XP_MATTER = "XP_matter"
 """IMRPhenomXP times a factor for matter: one family for stars and holes."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Event:
     """Data at `segment.frequencies`, and the windows that every hypothesis shares."""
 
@@ -67,6 +67,12 @@ class Event:
             f"{before:.1f} s before the trigger: lengthen it, or raise event.minimum_frequency to "
             f"{np.ceil(frequency_before_merger(self.chirp_mass[0], before)):g}.",
         )
+
+    def __repr__(self) -> str:
+        segment = self.segment
+        band = f"{segment.minimum_frequency:g} to {segment.maximum_frequency:g} Hz"
+        strain = f"{segment.duration:g} s of {' '.join(self.detectors)}"
+        return f"Event({self.name}: {strain} at GPS {self.trigger_time}, {band})"
 
     @cached_property
     def digest(self) -> str:

@@ -1,8 +1,9 @@
-"""The likelihood of one waveform, summed over time, sky, polarisation and phase.
+"""The likelihood of one waveform, marginalised over time, sky, polarisation, phase and distance.
 
 Arrival times in the two loudest detectors are drawn from their own matched-filter series, which fixes a ring
-on the sky; the azimuth on the ring follows a learnt histogram. The sum is an unbiased estimate whatever those
-proposals are. The idea of drawing arrival times is from Roulet et al., arXiv:2404.02435.
+on the sky; the azimuth on the ring follows a learnt histogram, and the distance lies near the one that fits best. The
+sum is an unbiased estimate whatever those proposals are. The idea of drawing arrival times is from Roulet et al.,
+arXiv:2404.02435.
 """
 
 import math
@@ -13,18 +14,23 @@ import numpy as np
 
 from npexp.arrays import Array
 
-UNIFORMS = 5
-"""Random numbers per waveform: four shifts of a low-discrepancy sequence, and one to pick a draw."""
+UNIFORMS = 6
+"""Random numbers per waveform: five shifts of a low-discrepancy sequence, and one to pick a draw."""
 OUTPUTS = (
     "ln_marginal", "relative_variance", "x", "y", "z", "psi", "time", "overlap_real", "overlap_imaginary", "norm",
+    "gain",
 )  # fmt: skip
 
-_POLARISATIONS = 5
-_UNIFORM_SHARE = 0.05
-_NEGLIGIBLE = 16.0
-# Roberts' additive sequence in four dimensions: powers of the root of x⁵ = x + 1.
-_STEPS = tuple(1.1673039782614187**-power for power in range(1, 5))
-_compile = numba.njit(cache=True, fastmath={"reassoc", "contract", "arcp", "nsz"}, error_model="numpy")
+_POLARISATIONS = 5  # by trial: for each direction, whose projection costs more than they do
+_UNIFORM_SHARE, _PRIOR_SHARE = 0.05, 0.2  # defensive, by trial: of arrival times, and of distances
+_ARRIVAL_POWER = 0.42  # by trial: a little below the likelihood's one half, which widens the proposal
+_GAIN_WIDTH = 0.6  # the scale of the logistic law that is nearest a unit Gaussian
+_NEGLIGIBLE = 16.0  # in ln L: a term so far down is lost in the series' single precision
+# Roberts' additive sequence in four dimensions, powers of the root of x⁵ = x + 1; and √2 − 1 for the distance.
+_STEPS = (*(1.1673039782614187**-power for power in range(1, 5)), 2**0.5 - 1)
+_FAST = {"reassoc", "contract", "arcp", "nsz"}
+# Only the whole is cached. With parts from a cache it is optimised otherwise, and processes would round differently.
+_compile = numba.njit(fastmath=_FAST, error_model="numpy")
 
 
 class Network(NamedTuple):
@@ -57,10 +63,19 @@ class Times(NamedTuple):
     """The prior of the geocentre time, on an even grid from `start` to `end`."""
 
 
-@_compile
+class Gains(NamedTuple):
+    """The factors by which a waveform may be louder than it is given."""
+
+    largest: float
+    """One if the distance is not marginalised."""
+    table: Array
+    """Their prior's distribution function, at the edges of bins that are even in the logarithm."""
+
+
+@numba.njit(cache=True, fastmath=_FAST, error_model="numpy")
 def marginalise(
     series: Array, norms: Array, lags: Array, given: Array, uniforms: Array, network: Network, times: Times,
-    draws: int, sum_phase: bool,
+    gains: Gains, draws: int, sum_phase: bool,
 ) -> Array:  # fmt: skip
     """A row of `OUTPUTS` for each waveform: the sum, and one draw from the posterior of what was summed.
 
@@ -99,13 +114,21 @@ def marginalise(
                 overlap = a * cosine + b * sine
                 norm = aa * cosine * cosine + 2 * ab * cosine * sine + bb * sine * sine
                 size = math.sqrt(overlap.real**2 + overlap.imag**2) if sum_phase else overlap.real
-                term = size - norm / 2 + ln_weight
+                gain, term = 1.0, ln_weight
+                if gains.largest > 1:
+                    gain = min(max(size / norm, 1.0), gains.largest)
+                    if not gain * (size - gain * norm / 2) + ln_weight > best - _NEGLIGIBLE:
+                        continue
+                    gain, ln_ratio = _gain(size, norm, (_uniform(uniforms[i], j, 4) + k / angles) % 1, gains)
+                    term += ln_ratio
+                term += gain * (size - gain * norm / 2)
                 if not term > best - _NEGLIGIBLE:
                     continue
                 best = max(best, term)
                 terms[kept], owner[kept], detail = term, j, details[kept]
                 detail[0], detail[1], detail[2], detail[3] = x, y, z, psi + k * math.pi / _POLARISATIONS
-                detail[4], detail[5], detail[6], detail[7] = time, overlap.real, overlap.imag, norm
+                detail[4], detail[5], detail[6] = time, gain * overlap.real, gain * overlap.imag
+                detail[7], detail[8] = gain * gain * norm, gain
                 kept += 1
         if kept == 0:
             continue
@@ -118,7 +141,7 @@ def marginalise(
         total = per_draw.sum()
         result[i, 0] = best + math.log(total / draws)
         result[i, 1] = draws * (per_draw * per_draw).sum() / total**2 - 1
-        picked, left = 0, uniforms[i, 4] * total - terms[0]
+        picked, left = 0, uniforms[i, 5] * total - terms[0]
         while left > 0 and picked < kept - 1:
             picked += 1
             left -= terms[picked]
@@ -150,7 +173,7 @@ def _uniform(shifts: Array, draw: int, dimension: int) -> float:
 @_compile
 def _arrival_table(series: Array, norms: Array, detector: int, table: Array) -> None:
     """A distribution function over the series' samples that follows exp(SNR²/2), a little widened."""
-    samples, scale = len(table) - 1, 0.42 / max(norms[0, detector] + norms[2, detector], 1e-30)
+    samples, scale = len(table) - 1, _ARRIVAL_POWER / max(norms[0, detector] + norms[2, detector], 1e-30)
     plus, cross, peak = series[0, detector], series[1, detector], 0.0
     for t in range(samples):
         table[t + 1] = scale * (plus[t].real ** 2 + plus[t].imag ** 2 + cross[t].real ** 2 + cross[t].imag ** 2)
@@ -181,6 +204,29 @@ def _interpolate(table: Array, position: float) -> float:
     position = min(max(position, 0.0), len(table) - 1.0)
     low = min(int(position), len(table) - 2)
     return table[low] + (position - low) * (table[low + 1] - table[low])
+
+
+@_compile
+def _gain(size: float, norm: float, level: float, gains: Gains) -> tuple[float, float]:
+    """A draw from the prior or from near the likelihood's peak, and its log prior density over its proposal's."""
+    bins = len(gains.table) - 1
+    step = math.log(gains.largest) / bins
+    # A prior that is flat in volume falls as the fourth power of the gain, which moves the peak.
+    centre = min(max(size / norm - 4 / size, 1.0), gains.largest) if size > 0 else 1.0
+    width = _GAIN_WIDTH * min(norm**-0.5, centre)
+    if level < _PRIOR_SHARE:
+        position, slope = _invert(gains.table, level / _PRIOR_SHARE)
+        gain = math.exp(step * position)
+        level = 1 / (1 + math.exp(min((centre - gain) / width, 700.0)))
+    else:
+        level = (level - _PRIOR_SHARE) / (1 - _PRIOR_SHARE)
+        gain = centre + width * math.log(level / (1 - level))
+        if not 1 <= gain < gains.largest:
+            return 1.0, -np.inf
+        low = min(int(math.log(gain) / step), bins - 1)
+        slope = gains.table[low + 1] - gains.table[low]
+    prior = slope / (step * gain)
+    return gain, math.log(prior / (_PRIOR_SHARE * prior + (1 - _PRIOR_SHARE) * level * (1 - level) / width))
 
 
 @_compile

@@ -1,6 +1,7 @@
 """The heterodyned likelihood ratio, marginalised over the parameters that only project a waveform."""
 
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -12,17 +13,19 @@ from scipy.special import ndtri
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.calibration import Calibration
 from npexp.gw.event import Event
-from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Network, Times, marginalise
+from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Gains, Network, Times, marginalise
 from npexp.gw.heterodyne import FINAL, Accuracy, Heterodyne
 from npexp.parallel import in_shares
 
 _OWN_RANDOM_NUMBERS = UNIFORMS + 1
 _EARTH_RADIUS_SECONDS = 0.0214
 _SIDEREAL_RATE = 2 * np.pi / lal.DAYSID_SI
-_CHUNK = 64
-_AZIMUTH_BINS = 1024
-_DRAWS_PER_WAVEFORM_COST = 700
-_FEWEST_DRAWS, _MOST_DRAWS = 32, 8192
+_CHUNK = 64  # by trial: a chunk's series stay in the processor's cache
+_AZIMUTH_BINS = 1024  # finer than the sky area at an SNR of 100
+_AZIMUTH_KERNELS = ((0.4, 3), (0.3, 12), (0.15, 48))  # by trial: shares and widths in bins; the rest is uniform
+_DISTANCE_BINS = 4096  # over the widest prior, finer than an amplitude's error at an SNR of 300
+_DRAWS_PER_WAVEFORM_COST = 700  # measured
+_FEWEST_DRAWS, _MOST_DRAWS, _DRAWS_PER_VARIANCE = 32, 8192, 3  # by trial
 
 
 @dataclass(frozen=True)
@@ -38,10 +41,23 @@ class TimePrior:
 
 
 @dataclass(frozen=True)
+class DistancePrior:
+    farthest: float
+    gains: Gains
+
+    @classmethod
+    def of(cls, distribution: Callable[[Array], Array], nearest: float, farthest: float) -> "DistancePrior":
+        """From its distribution function, in Mpc."""
+        levels = distribution(np.geomspace(farthest, nearest, _DISTANCE_BINS + 1))
+        return cls(farthest, Gains(farthest / nearest, (levels[0] - levels) / (levels[0] - levels[-1])))
+
+
+@dataclass(frozen=True)
 class FastLikelihood:
-    """Of `geocent_time`, `ra` with `dec`, `psi` and `phase`, those that a caller leaves out are summed over:
-    time under `time_prior`, the angles isotropically. With a given time the sky must be given too. Calibration errors
-    that are left out are drawn from their prior, once for each binary, which leaves the estimate unbiased."""
+    """Of `geocent_time`, `ra` with `dec`, `psi`, `phase` and `luminosity_distance`, those that a caller leaves out are
+    marginalised: time and distance under their priors, the angles isotropically. With a given time the sky must be
+    given too. Calibration errors that are left out are drawn from their prior, once for each binary, which leaves the
+    estimate unbiased."""
 
     event: Event
     heterodyne: Heterodyne
@@ -51,6 +67,7 @@ class FastLikelihood:
     network: Network
     draws: int = 256
     workers: int = 1
+    distance_prior: DistancePrior | None = None
 
     @classmethod
     def around(
@@ -113,7 +130,13 @@ class FastLikelihood:
         errors = {name: mean + width * score for (name, (mean, width)), score in zip(laws.items(), scores, strict=True)}
         errors |= {name: parameters[name] for name in laws if name in parameters}
         factors = Calibration(self.event).factors(errors, basis) if errors else None
-        series, norms, lags = self.heterodyne.inner_products({"phase": np.zeros(len(random)), **parameters}, factors)
+        reference, gains = {"phase": np.zeros(len(random))}, Gains(1.0, np.arange(2.0))
+        if "luminosity_distance" not in parameters:
+            assert self.distance_prior
+            reference["luminosity_distance"] = np.full(len(random), self.distance_prior.farthest)
+            gains = self.distance_prior.gains
+        binaries = reference | parameters
+        series, norms, lags = self.heterodyne.inner_products(binaries, factors)
         ra, dec, psi, time = (
             parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
         )
@@ -123,8 +146,8 @@ class FastLikelihood:
         times = Times(
             self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density
         )
-        draws = self.draws if np.isnan(given[0]).any() else 1
-        sums = marginalise(series, norms, lags, given, random, self.network, times, draws, sum_phase)
+        draws = self.draws if np.isnan(given[0]).any() or gains.largest > 1 else 1
+        sums = marginalise(series, norms, lags, given, random, self.network, times, gains, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
 
         overlap = np.nan_to_num(out["overlap_real"] + 1j * out["overlap_imaginary"])
@@ -133,6 +156,7 @@ class FastLikelihood:
             "dec": np.arcsin(np.clip(out["z"], -1, 1)),
             "psi": out["psi"] % np.pi,
             "geocent_time": trigger + out["time"],
+            "luminosity_distance": binaries["luminosity_distance"] / np.nan_to_num(out["gain"], nan=1.0),
         }
         if sum_phase:
             # The waveform depends on the phase through exp(2iφ) alone, so 2φ follows a von Mises law.
@@ -161,13 +185,11 @@ class FastLikelihood:
         longitude = samples["ra"] - lal.GreenwichMeanSiderealTime(self.event.trigger_time)
         u, v, _ = network.frame @ _direction(longitude, samples["dec"]).T
         counts = np.histogram(np.arctan2(v, u) % (2 * np.pi), _AZIMUTH_BINS, (0, 2 * np.pi), weights=weight)[0]
-        proposal = 0.15 / _AZIMUTH_BINS + sum(
-            share * gaussian_filter1d(counts, width, mode="wrap") for share, width in ((0.4, 3), (0.3, 12), (0.15, 48))
-        )
-        table = np.r_[0.0, np.cumsum(proposal)]
+        proposal = sum(share * gaussian_filter1d(counts, width, mode="wrap") for share, width in _AZIMUTH_KERNELS)
+        table = np.r_[0.0, np.cumsum(proposal + (1 - np.sum(proposal)) / _AZIMUTH_BINS)]
         # Noise in the sum adds variance/draws to that of a weight; this balances it against the waveform's cost.
         variance = float(weight @ samples["relative_variance"])
-        draws = effort * max(np.sqrt(variance * _DRAWS_PER_WAVEFORM_COST), 3 * variance)
+        draws = effort * max(np.sqrt(variance * _DRAWS_PER_WAVEFORM_COST), _DRAWS_PER_VARIANCE * variance)
         return replace(
             self,
             network=network._replace(azimuth_table=table / table[-1]),

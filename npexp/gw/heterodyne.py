@@ -15,13 +15,13 @@ from npexp.arrays import Array, Columns
 from npexp.gw.event import Event
 from npexp.gw.waveform import PARAMETERS, Waveform
 
-_FIRST_NODES = 24
-_MOST_NODES = 3000
-_LN_LIKELIHOOD_TOLERANCE = 0.02
-_BLOCK_HERTZ = 16.0
-_KERNEL_REACH = 3
-_SAMPLE_RATE, _COARSE_OVERSAMPLING = 4096.0, 2.5
-_LOUD_SNR_SQUARED = 250.0
+_FIRST_NODES, _MOST_NODES, _HALVED_ERROR = 24, 3000, 0.7  # by trial; the last is the share that a round attacks
+_LN_LIKELIHOOD_TOLERANCE = 0.02  # below the default error of ln B
+_BLOCK_HERTZ = 16.0  # by trial, for speed alone
+_KERNEL_REACH = 3  # a cubic B-spline's two samples, and one for rounding
+# Measured against bilby's likelihood: the series' rate, its oversampling in a cut band, and the squared SNR up to which
+# they keep the tolerance.
+_SAMPLE_RATE, _COARSE_OVERSAMPLING, _LOUD_SNR_SQUARED = 4096.0, 2.5, 250.0
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Accuracy:
     """A larger error is not good enough, whatever the mismatch."""
 
 
+# By trial: the cheapest that still lead to the posterior.
 COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96)
 SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03)
 # With large tides NRTidalv3's time origin can move by a tenth of a second.
@@ -198,7 +199,7 @@ def _choose_nodes(
         if error.sum() <= _LN_LIKELIHOOD_TOLERANCE or len(index) >= _MOST_NODES:
             return index, snr_squared
         worst = np.argsort(error)[::-1]
-        halved = worst[: np.searchsorted(np.cumsum(error[worst]), 0.7 * error.sum()) + 1]
+        halved = worst[: np.searchsorted(np.cumsum(error[worst]), _HALVED_ERROR * error.sum()) + 1]
         refined = np.union1d(index, middle[halved])
         if len(refined) == len(index):
             return index, snr_squared

@@ -1,1 +1,1 @@
-"""Samplers and their results."""
+"""From events and hypotheses to evidences, posteriors, odds and EOS weights."""

@@ -12,13 +12,13 @@ from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, select
 from npexp.errors import require
-from npexp.inference.components import component_properties
 from npexp.inference.constrain import EventLikelihood
-from npexp.inference.exploration import Exploration, explore
+from npexp.inference.constrain.tidal_profiles import TidalProfiles
+from npexp.inference.exploration import Exploration, exploration_for
 from npexp.inference.fast import run_fast
+from npexp.inference.findings.components import component_properties
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
-from npexp.inference.tidal_profiles import TidalProfiles
 from npexp.priors.direct import DirectPrior
 from npexp.priors.sources import Source
 
@@ -47,8 +47,7 @@ def eos_likelihoods(
     direct = problem.prior
     assert isinstance(direct, DirectPrior)
     check_source(direct.source)
-    if problem.box:
-        exploration = exploration or explore(problem.event, direct.source, problem.common, seed, workers)
+    exploration = exploration or exploration_for(problem, seed, workers)
     result = run_fast(problem, settings, seed, exploration, workers)
     if result.ln_bayes_factor is None or result.ln_bayes_factor_error is None:
         return EventLikelihood(

@@ -8,9 +8,9 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.eos.constraints import event_at
 from npexp.errors import require
-from npexp.inference.posterior_files import PosteriorFile, read_posterior_file
-from npexp.inference.recorded_priors import recorded_law, sampled
-from npexp.inference.sample_masses import COLUMNS, lacks, pair, source_masses
+from npexp.inference.samples.posterior_files import PosteriorFile, read_posterior_file
+from npexp.inference.samples.recorded_priors import recorded_law, sampled
+from npexp.inference.samples.sample_masses import COLUMNS, lacks, pair, source_masses
 from npexp.inference.settings import SamplingPrior
 from npexp.priors.binary import chirp_mass_per_mass_1, tidal_difference_weights, tidal_weights
 from npexp.sample_columns import sample_weights

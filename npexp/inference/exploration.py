@@ -1,5 +1,6 @@
 """What the sampler learns about an event before any hypothesis is named."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -7,27 +8,35 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp import storage
-from npexp.arrays import Array
+from npexp.arrays import Array, Columns, select
 from npexp.gw.event import XP_MATTER, Event
 from npexp.gw.heterodyne import COARSE
 from npexp.gw.waveform import Waveform
-from npexp.inference.adaptation import Adaptation, fit_proposal, sampling_space
-from npexp.inference.proposal import Proposal
-from npexp.inference.search import search
-from npexp.inference.space import TIDES, Box, Space
-from npexp.priors.binary import chirp_mass_per_mass_1
+from npexp.inference.problem import Problem
+from npexp.inference.sampler.adapting import Adapting, settled, step
+from npexp.inference.sampler.proposal import Fit, Proposal
+from npexp.inference.signal.search import search
+from npexp.inference.target.binaries import BinaryTarget, sampling_space
+from npexp.inference.target.shears import TIDES
+from npexp.inference.target.space import Box, Space
+from npexp.priors.binary import chirp_mass_per_mass_1, lambda_tilde
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.priors.uninformed import UninformedPrior
+from npexp.progress import progress_bar
 from npexp.weights import normalised, resample
 
 FILE_KIND = "exploration"
-_SETTLED_SIZE = 1000
-_SEARCH_DRAWS_PER_NODE = 40
-_FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 4000, 40_000
+_SETTLED_SIZE = 1000  # by trial: most hypotheses then keep enough for an untempered fit
+_SEARCH_DRAWS_PER_NODE, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 40, 4000, 40_000  # by trial
+_POINTS_PER_DIMENSION = 10  # the usual least for a covariance
+# From 2 + 100 M☉ to the first paper's limit; and a mass a tenth below the populations' lightest star.
 _MASS_RATIOS, _LIGHTEST_BODY = np.geomspace(0.02, 0.125, 100), 0.9
-_LOUD, _EDGE, _CROWDED, _NARROW = 15.0, 0.004, 0.2, 0.1
-_WIDER_SECONDS, _SHARE_OUTSIDE = 0.1, 0.99
+# By trial on mergers outside the prior on their time. A clear signal's ln B; the share of its posterior that crowds
+# within these seconds of an edge; and the share that must leave a prior that is wider by its own default half-width.
+_LOUD, _CROWDED, _EDGE, _SHARE_OUTSIDE, _WIDER_SECONDS = 15.0, 0.2, 0.004, 0.99, 0.1
+_LEAST_TIDAL = 0.25  # by trial: the share of the draws that tells the time
+# How far a search looks, its error in time, and an SNR that Gaussian noise does not reach in it.
 _STRAY_SECONDS, _TIMING, _STRAY_SNR = 1.5, 0.03, 8.5
 
 
@@ -36,7 +45,9 @@ class Exploration:
     """Weighted points under the uninformed prior. It depends on the event, source, common priors and seed."""
 
     box: Box
+    names: list[str]
     points: Array
+    """In the `exploration_space`, whose coordinates have those names."""
     ln_weight: Array
     """Likelihood × base / proposal: multiplied by a prior's weight, it gives that prior's posterior."""
     calls: int
@@ -45,58 +56,65 @@ class Exploration:
     ln_evidence: float = 0.0
     """Rough, under the uninformed prior."""
 
-    def start_for(self, space: Space, rng: np.random.Generator) -> tuple[Proposal | None, bool]:
-        """A first proposal for a hypothesis, if its masses have the points for one, and whether enough suit them."""
-        points = space.moved_from(self.points, self.box)
+    def fit_for(self, space: Space, rng: np.random.Generator) -> Fit | None:
+        """To a hypothesis's posterior, if its masses have the points for that."""
+        points = space.moved_from(self.points, self.names, self.box)
         points[:, TIDES] = rng.standard_normal((len(points), 2))
-        ln_weight = self.ln_weight + space.masses(points)["ln_prior"]
-        if np.isfinite(ln_weight).sum() < 10 * space.dimensions:
-            return None, False
-        proposal, _, _, power = fit_proposal(space, points, ln_weight, rng)
-        return proposal, power == 1
+        ln_weight = self.ln_weight + space.ln_prior(points)
+        enough = np.isfinite(ln_weight).sum() >= _POINTS_PER_DIMENSION * space.dimensions
+        return Fit.of(space, points, ln_weight, rng) if enough else None
 
     def save(self, path: str | Path) -> None:
-        header = {"box": self.box, "calls": self.calls, "fault": self.fault, "ln_evidence": self.ln_evidence}
-        storage.save(path, FILE_KIND, header, {"points": self.points, "ln_weight": self.ln_weight})
+        header = dict(vars(self))
+        storage.save(path, FILE_KIND, header, {name: header.pop(name) for name in ("points", "ln_weight")})
 
     @classmethod
     def load(cls, path: str | Path) -> "Exploration":
         with storage.opened(path, FILE_KIND) as (header, arrays):
-            chirp_mass, mass_ratio = header.pop("box")
-            return cls((tuple(chirp_mass), tuple(mass_ratio)), arrays["points"], arrays["ln_weight"], **header)
+            return cls(Box(*map(tuple, header.pop("box"))), **header | arrays)
 
 
-def exploration_space(event: Event, source: Source, common: CommonPriors) -> Space:
+def exploration_space(event: Event, source: Source, common: CommonPriors, with_distance: bool = True) -> Space:
     """Mass ratios reach 0.125, and on to 0.02 as far as the lighter body can still be a star."""
     lighter = event.chirp_mass[1] * _MASS_RATIOS / chirp_mass_per_mass_1(_MASS_RATIOS)
     lowest = float(np.interp(_LIGHTEST_BODY, lighter, _MASS_RATIOS)) if source.has_black_hole else _MASS_RATIOS[-1]
     prior = UninformedPrior(source, event.chirp_mass, lowest)
-    return sampling_space(event, prior, common, (event.chirp_mass, (lowest, 1.0)))
+    return sampling_space(event, prior, common, Box(event.chirp_mass, (lowest, 1.0)), with_distance)
 
 
 def explore(event: Event, source: Source, common: CommonPriors, seed: int = 0, workers: int = 1) -> Exploration:
-    exploration, times = _explore(event, source, common, seed, workers)
-    return replace(exploration, fault=time_fault(event, source, common, times, exploration.ln_evidence, workers))
+    exploration, draws = _explore(event, source, common, seed, workers)
+    fault = time_fault(event, source, common, draws["geocent_time"], exploration.ln_evidence, workers)
+    return replace(exploration, fault=fault)
 
 
-def _explore(event: Event, source: Source, common: CommonPriors, seed: int, workers: int) -> tuple[Exploration, Array]:
-    """With draws of the merger's time."""
-    space = exploration_space(event, source, common)
-    rng = np.random.default_rng([seed, *b"explore"])
-    with threadpool_limits(1):
-        run = Adaptation(event, Proposal.base(space), COARSE, rng, workers, f"Exploring {event.name} as {source.name}")
-        with run.bar:
-            # The more nodes the prior's waveforms need, the more distinct they are, and the rarer a match.
-            nodes = len(run.likelihood.heterodyne.nodes)
-            run.sample(int(np.clip(_SEARCH_DRAWS_PER_NODE * nodes, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
-            run.refit()
-            run.settle(_SETTLED_SIZE)
-    columns, ln_weight = run.pool.columns, run.pool.ln_weight
-    times = columns["geocent_time"][resample(normalised(ln_weight), _SETTLED_SIZE, rng)]
-    ln_evidence = float(np.logaddexp.reduce(ln_weight))
-    return Exploration(
-        space.box, columns["point"], ln_weight - columns["ln_prior"], run.calls, None, ln_evidence
-    ), times
+def exploration_for(
+    problem: Problem, seed: int, workers: int, explorer: Callable[..., Exploration] = explore
+) -> Exploration | None:
+    """None for a hypothesis that does not reach the chirp-mass window, which needs none."""
+    return explorer(problem.event, problem.prior.source, problem.common, seed, workers) if problem.box else None
+
+
+def _explore(
+    event: Event, source: Source, common: CommonPriors, seed: int, workers: int
+) -> tuple[Exploration, Columns]:
+    """With posterior draws."""
+    space, kept = (exploration_space(event, source, common, with_distance) for with_distance in (False, True))
+    rng, base = np.random.default_rng([seed, *b"explore"]), Proposal.base(space)
+    with threadpool_limits(1), progress_bar(f"Exploring {event.name} as {source.name}", "waveforms") as bar:
+        target = BinaryTarget.around(event, space, base, COARSE, rng, workers)
+        # The more nodes the prior's waveforms need, the more distinct they are, and the rarer a match.
+        draws = _SEARCH_DRAWS_PER_NODE * len(target.likelihood.heterodyne.nodes)
+        state, _ = step(Adapting(target, base), rng, int(np.clip(draws, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
+        bar.update(state.calls)
+        state = settled(state, _SETTLED_SIZE, rng, lambda columns: bar.update(len(columns["point"])))
+    columns, ln_weight = state.pool.columns, state.pool.ln_weight
+    posterior = select(columns, resample(normalised(ln_weight), _SETTLED_SIZE, rng))
+    points, ln_weight = (
+        kept.with_distances(columns["point"], columns["luminosity_distance"]),
+        ln_weight - columns["ln_prior"],
+    )
+    return Exploration(kept.box, kept.names, points, ln_weight, state.calls, None, state.pool.ln_evidence), posterior
 
 
 def time_fault(
@@ -112,10 +130,16 @@ def time_fault(
     remedy = f"the prior on geocent_time, GPS {start:.2f} to {end:.2f}: correct event.trigger_time."
     event = event if Waveform.of(event).simple_phase else replace(event, waveform=XP_MATTER)
     if ln_bayes_factor > _LOUD:
-        if end - start <= _NARROW or np.mean((merger_times < start + _EDGE) | (merger_times > end - _EDGE)) <= _CROWDED:
+        if (
+            end - start <= _WIDER_SECONDS
+            or np.mean((merger_times < start + _EDGE) | (merger_times > end - _EDGE)) <= _CROWDED
+        ):
             return None
         wider = common.replaced("geocent_time", [start - _WIDER_SECONDS, end + _WIDER_SECONDS])
-        times = _explore(event, source, wider, 0, workers)[1]
+        draws = _explore(event, source, wider, 0, workers)[1]
+        # The uninformed prior favours larger tides than matter gives, and those bring the merger forward.
+        tides = lambda_tilde(draws["mass_ratio"], draws["lambda_1"], draws["lambda_2"])
+        times = draws["geocent_time"][tides <= np.quantile(tides, _LEAST_TIDAL)]
         outside = np.mean((times < start) | (times > end)) > _SHARE_OUTSIDE
         return f"The signal merges near GPS {np.median(times):.2f}, just outside {remedy}" if outside else None
     with threadpool_limits(1):

@@ -18,9 +18,9 @@ from npexp.gw.noise import NETWORKS, design_psd, gaussian_noise
 from npexp.gw.segment import Segment, SegmentSettings
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject, optimal_snr
 from npexp.inference.parameters import with_derived
-from npexp.inference.search import search
 from npexp.inference.settings import CampaignSettings
-from npexp.inference.windows import distance_range
+from npexp.inference.signal.search import search
+from npexp.inference.signal.windows import distance_range
 from npexp.priors.binary import chirp_mass_of
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import InformedPrior

@@ -8,7 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from npexp.errors import require
-from npexp.inference.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, railing
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, railing
 from npexp.priors.sources import NEUTRON_STARS
 
 # `nsbh` as a class holds both orders of mass.

@@ -8,8 +8,8 @@ import numpy as np
 
 from npexp.arrays import Array
 from npexp.errors import InputError, require
-from npexp.inference.posterior_files import PosteriorFile, read_posterior_file
-from npexp.inference.sample_masses import COLUMNS, MASS_COLUMNS, first_of, has_distances, lacks, source_masses
+from npexp.inference.samples.posterior_files import PosteriorFile, read_posterior_file
+from npexp.inference.samples.sample_masses import COLUMNS, MASS_COLUMNS, first_of, has_distances, lacks, source_masses
 from npexp.priors.mass_table import MassTable, shares_between
 from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source

@@ -7,7 +7,7 @@ from npexp.eos.fits import EJECTA_FITS, check_ejecta_fit
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.waveform import Waveform
-from npexp.inference.space import Box, support_box
+from npexp.inference.target.space import Box, support_box
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.prior import Prior

@@ -1,7 +1,7 @@
 """What a run returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any, Literal
 
@@ -39,7 +39,7 @@ class Posterior:
         return cls(select(points, resample(weight, max(FEWEST_SAMPLES, int(size)), rng)), intervals, size)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Result:
     """Only a run whose status is `ok` has a Bayes factor or intervals, so a failure cannot pass for a number."""
 
@@ -80,10 +80,15 @@ class Result:
         return cls("ok", None, ln_bayes_factor, error, size, posterior.intervals, samples, diagnostics)
 
     def summary(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "samples"}
+        return {item.name: getattr(self, item.name) for item in fields(Result) if item.name != "samples"}
+
+    def __repr__(self) -> str:
+        if self.status != "ok":
+            return f"Result({self.status}: {self.reason})"
+        return f"Result(ok, ln B = {self.ln_bayes_factor:.3f} ± {self.ln_bayes_factor_error:.3f})"
 
     def save(self, path: str | Path) -> None:
-        storage.save(path, FILE_KIND, self.summary(), self.samples)
+        storage.save(path, FILE_KIND, Result.summary(self), self.samples)
 
     @classmethod
     def load(cls, path: str | Path) -> "Result":

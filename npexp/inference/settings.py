@@ -60,6 +60,18 @@ class CampaignSettings:
 
 
 @dataclass
+class WeighingSettings:
+    """Of EOSs by events. None takes what suits the events."""
+
+    mass_prior: str | None = None
+    bandwidth: float | None = None
+    bandwidth_study: bool = False
+    smallest_effective_size: float = 50.0
+    selection: bool | None = None
+    snr_threshold: float = 8.0
+
+
+@dataclass
 class SamplingPrior:
     """The prior that posterior samples were drawn under. None takes what the file records, or else the first choice."""
 

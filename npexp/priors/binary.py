@@ -2,8 +2,6 @@
 
 from typing import Any
 
-import numpy as np
-
 from npexp.arrays import Array
 
 
@@ -32,8 +30,3 @@ def tidal_difference_weights(mass_ratio: Array) -> tuple[Array, Array]:
 def lambda_tilde(mass_ratio: Array, lambda_1: Array, lambda_2: Array) -> Array:
     weight_1, weight_2 = tidal_weights(mass_ratio)
     return weight_1 * lambda_1 + weight_2 * lambda_2
-
-
-def ln_standard_normal(values: Array) -> Array:
-    """Summed over the last axis."""
-    return -0.5 * (np.square(values).sum(axis=-1) + values.shape[-1] * np.log(2 * np.pi))

@@ -9,8 +9,8 @@ from typing import Any
 import bilby
 import numpy as np
 
+from npexp.arrays import inside_unit_interval
 from npexp.errors import InputError, require
-from npexp.priors.prior import inside_unit_interval
 from npexp.priors.sources import Source
 
 _TIME_HALF_WIDTH = 0.1

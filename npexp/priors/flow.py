@@ -10,15 +10,14 @@ import numpy as np
 from scipy.special import ndtri
 
 from npexp import storage
-from npexp.arrays import Array, Columns, select, with_prefix
-from npexp.priors.binary import ln_standard_normal
+from npexp.arrays import Array, Columns, inside_unit_interval, ln_standard_normal, select, with_prefix
 from npexp.priors.flow_coordinates import MassCoordinates, TideCoordinates, mass_context
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.mass_function import MassFunction
 from npexp.priors.mass_table import MassTable
 from npexp.priors.masses import MassPrior
 from npexp.priors.populations import Population
-from npexp.priors.prior import InformedPrior, inside_unit_interval
+from npexp.priors.prior import InformedPrior
 from npexp.priors.random_pairs import mass_prior
 from npexp.priors.sources import Source
 from npexp.priors.triangular import TriangularFlow
@@ -67,6 +66,11 @@ class FlowPrior(InformedPrior):
     @abstractmethod
     def _network(self) -> Any:
         """Has `ln_density` of the network's inputs, and `from_latent`."""
+
+    def summary(self) -> dict[str, Any]:
+        divergences = self.report["divergences"]
+        worst = max(divergences.values())
+        return {"epochs": self.report["epochs"], "max_js_divergence_bits": worst, "js_divergence_bits": divergences}
 
     def save(self, path: str | Path) -> None:
         population = asdict(self.masses.population)

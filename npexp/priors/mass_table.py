@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.ndimage import map_coordinates
 
 from npexp.arrays import Array
 from npexp.errors import require
+from npexp.kernels import Grid, distinct, kernels, spread
 
 _CELLS = 512
 _BANDWIDTHS = np.geomspace(0.03, 1.0, 12)
@@ -28,24 +28,23 @@ class MassTable:
         `bandwidth` is in standard deviations of the samples. By default it maximises the leave-one-out likelihood.
         """
         require(bandwidth is None or 0 < bandwidth <= 2, "population.bandwidth must lie between 0 and 2.")
-        # A repeated sample would predict itself.
-        masses, copies = np.unique(masses, axis=0, return_inverse=True)
-        weight = np.bincount(copies, weight) / weight.sum()
-        position = _position(masses, limits)
-        spread = np.sqrt(weight @ (position - weight @ position) ** 2)
-        cells = np.clip(np.rint(position).astype(int), 0, _CELLS - 1)
-        counts = np.zeros((_CELLS,) * masses.shape[1])
-        np.add.at(counts, tuple(cells.T), weight)
+        ln_masses, weight = distinct(np.log(masses), weight)
+        grid, axis = _grid(limits), np.arange(_CELLS)
+        cells, counts, widths = (
+            grid.cell_of(ln_masses),
+            grid.counts(ln_masses, weight),
+            spread(ln_masses, weight) / grid.step,
+        )
 
         def smoothed(factor: float) -> tuple[float, Array]:
-            kernels = [_kernel(max(factor * width, 1.0)) for width in spread]
-            own = weight * np.prod([np.diag(kernel)[at] for kernel, at in zip(kernels, cells.T, strict=True)], axis=0)
-            density = kernels[0] @ counts
-            if len(kernels) == 2:
-                density = density @ kernels[1]
+            blurs = [kernels(axis, axis, max(factor * width, 1.0), (-0.5, _CELLS - 0.5)) for width in widths]
+            own = weight * np.prod([np.diag(blur)[at] for blur, at in zip(blurs, cells, strict=True)], axis=0)
+            density = blurs[0] @ counts
+            if len(blurs) == 2:
+                density = density @ blurs[1]
                 density = density + density.T
-                own += weight * kernels[0][tuple(cells.T)] * kernels[1][tuple(cells.T)]
-            return weight @ np.log(np.maximum(density[tuple(cells.T)] - own, _OUTLIER_DENSITY / counts.size)), density
+                own += weight * blurs[0][cells] * blurs[1][cells]
+            return weight @ np.log(np.maximum(density[cells] - own, _OUTLIER_DENSITY / counts.size)), density
 
         return cls(limits, max(map(smoothed, [bandwidth] if bandwidth else _BANDWIDTHS), key=lambda pair: pair[0])[1])
 
@@ -57,10 +56,10 @@ class MassTable:
     def ln_density(self, *masses: Array) -> Array:
         """Not normalised."""
         with np.errstate(divide="ignore", invalid="ignore"):
-            position = _position(np.array(masses), self.limits)
-            density = map_coordinates(self.density, np.nan_to_num(position), order=1, mode="nearest")
-            inside = ((position >= -0.5 - 1e-9) & (position <= _CELLS - 0.5 + 1e-9)).all(axis=0)
-            return np.where(inside, np.log(density / np.prod(masses, axis=0)), -np.inf)
+            stacked = np.stack(np.broadcast_arrays(*masses), axis=-1)
+            density = _grid(self.limits).look_up(self.density, np.log(stacked.reshape(-1, len(masses))))
+            ln_density = np.log(density.reshape(stacked.shape[:-1]) / stacked.prod(axis=-1))
+            return np.where(np.isnan(ln_density), -np.inf, ln_density)
 
 
 def shares_between(edges: Array, mass: Array, density: Array) -> Array:
@@ -71,12 +70,6 @@ def shares_between(edges: Array, mass: Array, density: Array) -> Array:
     return np.bincount(np.searchsorted(edges, knots[:-1], side="right"), areas, len(edges) + 1)[1:-1] / areas.sum()
 
 
-def _position(masses: Array, limits: tuple[float, float]) -> Array:
-    return _CELLS * np.log(masses / limits[0]) / np.log(limits[1] / limits[0]) - 0.5
-
-
-def _kernel(width: float) -> Array:
-    """[cell, cell], symmetric."""
-    cell = np.arange(_CELLS)[:, None]
-    images = (cell, -1 - cell, 2 * _CELLS - 1 - cell)
-    return np.exp(-(((np.array(images) - cell.T) / width) ** 2) / 2).sum(axis=0) / (width * np.sqrt(2 * np.pi))
+def _grid(limits: tuple[float, float]) -> Grid:
+    """Even in ln m."""
+    return Grid(np.log(limits[0]), np.log(limits[1]), _CELLS)

@@ -7,7 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from npexp import storage
-from npexp.arrays import Array, Columns
+from npexp.arrays import Array, Columns, inside_unit_interval
 from npexp.priors.masses import MassBounds, MassPrior
 from npexp.priors.sources import Source
 
@@ -62,7 +62,3 @@ class InformedPrior(Prior):
 
     def sample(self, size: int, rng: np.random.Generator) -> Columns:
         return self.from_unit(rng.random((size, 4)))
-
-
-def inside_unit_interval(unit: Array) -> Array:
-    return np.clip(unit, 1e-15, 1 - 1e-15)

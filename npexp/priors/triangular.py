@@ -8,8 +8,7 @@ import math
 import numba
 import numpy as np
 
-from npexp.arrays import Array, Columns
-from npexp.priors.binary import ln_standard_normal
+from npexp.arrays import Array, Columns, ln_standard_normal
 from npexp.priors.flow_settings import FlowSettings
 
 TAIL_BOUND = 5.0

@@ -1,4 +1,4 @@
-"""A campaign's table, figures and verdict."""
+"""A campaign's table and figures."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,49 +11,21 @@ from matplotlib.figure import Figure
 from scipy import stats
 
 from npexp.arrays import Columns
-from npexp.inference.coverage import by_parameter, pp_p_values, reliability
-from npexp.inference.odds import classify
+from npexp.inference.analysis.campaign import own_levels
 from npexp.report.figures import COLOURS, save_figure
-from npexp.report.tables import is_ranked, write_csv
+from npexp.report.tables import write_csv
 
-_NO_ANSWER = "no answer"
 _SHOWN_TRUTH = ("mass_1_source", "mass_2_source", "lambda_tilde", "chi_eff", "chi_p", "luminosity_distance")
 _SHOWN_OUTCOME = ("source", "population", "eos_set", "status", "ln_bayes_factor", "ln_bayes_factor_error", "reason")
 
 
-def report_campaign(
-    folder: Path, events: list[dict[str, Any]], odds: Mapping[str, Any], under_own: bool
-) -> dict[str, Any]:
-    """Each event has its `name`, `source`, `injection`, `analyses`, and the position of its `own` among those.
-
-    Under their own hypotheses (`under_own`), those limits are nature's. What a real event would be told is a
-    `doubt`.
-    """
-    for event in events:
-        ranked = [run for run in event["analyses"] if is_ranked(run)]
-        several = len({run["source"] for run in ranked}) > 1
-        event["classes"] = classify(ranked, odds, limits_are_natures=under_own) if several else None
-        event["doubt"] = classify(ranked, odds).reason if several and not event["classes"].reason else None
+def report_campaign(folder: Path, events: list[dict[str, Any]], verdict: Mapping[str, Any]) -> None:
     write_csv(folder / "injections.csv", pd.DataFrame([row for event in events for row in _rows(event)]))
-    snr = np.quantile([event["injection"]["optimal_snr"] for event in events], [0, 0.5, 1]).tolist()
-    summary: dict[str, Any] = {"size": len(events), "snr": dict(zip(("lowest", "median", "highest"), snr, strict=True))}
-    if not events[0]["analyses"]:
-        return summary
-    failures = [{"event": event["name"], "reason": fault} for event in events if (fault := _fault(event))]
-    levels = by_parameter([event["analyses"][event["own"]]["levels"] for event in events if event["own"] is not None])
-    combined, each = pp_p_values(levels)
-    summary |= {"ok_fraction": 1 - len(failures) / len(events), "pp_p_value": combined, "pp_p_values": each}
-    if combined is not None:
-        _plot_pp(folder / "pp.png", levels, combined, each)
-    return summary | {"failures": failures} | (_classification(folder, events) if events[0]["classes"] else {})
-
-
-def _fault(event: dict[str, Any]) -> str | None:
-    """An event is ok if the analysis under its own source is, and if it can be classified."""
-    for run in event["analyses"] if event["own"] is None else [event["analyses"][event["own"]]]:
-        if run["status"] != "ok" and (run["status"] != "no_support" or event["own"] is not None):
-            return f"{run['status']}: {run['reason']}"
-    return event["classes"].reason if event["classes"] else None
+    if verdict.get("pp_p_value") is not None:
+        _plot_pp(folder / "pp.png", own_levels(events), verdict["pp_p_value"], verdict["pp_p_values"])
+    if "confusion" in verdict:
+        tables = pd.DataFrame(verdict["confusion"]).T, pd.DataFrame(verdict["reliability"])
+        _plot_classification(folder / "classification.png", *tables)
 
 
 def _rows(event: dict[str, Any]) -> list[dict[str, Any]]:
@@ -71,21 +43,6 @@ def _rows(event: dict[str, Any]) -> list[dict[str, Any]]:
         | {f"level_{name}": level for name, level in run["levels"].items()}
         for run in event["analyses"]
     ] or [common]
-
-
-def _classification(folder: Path, events: list[dict[str, Any]]) -> dict[str, Any]:
-    verdicts = [(event["source"], event["classes"].sources) for event in events]
-    named = [*dict.fromkeys(run["source"] for run in events[0]["analyses"] if is_ranked(run)), _NO_ANSWER]
-    confusion = {source: dict.fromkeys(named, 0) for source in sorted({source for source, _ in verdicts})}
-    for source, chances in verdicts:
-        confusion[source][max(chances, key=chances.get, default=_NO_ANSWER)] += 1
-    claims = np.array([(p, name == source) for source, chances in verdicts for name, p in chances.items()]).reshape(
-        -1, 2
-    )
-    bins = reliability(*claims.T)
-    _plot_classification(folder / "classification.png", pd.DataFrame(confusion).T, pd.DataFrame(bins))
-    doubts = [{"event": event["name"], "reason": event["doubt"]} for event in events if event["doubt"]]
-    return {"confusion": confusion, "reliability": bins, "prior_odds": events[0]["classes"].prior, "doubts": doubts}
 
 
 def _plot_pp(path: Path, levels: Columns, combined: float, each: dict[str, float]) -> None:

@@ -38,9 +38,7 @@ def plot_eos_set(eos_set: EOSSet, folder: Path) -> None:
             np.insert(np.column_stack(pair), at, np.nan, axis=0)
             for *pair, at in zip(curves.stars["mass"], curves.stars[quantity], breaks, strict=True)
         ]
-        values = np.column_stack(
-            [draws.at_mass(quantity, mass, branch_choice=rng.random(len(rows))) for mass in masses]
-        )
+        values = np.column_stack([draws.at_mass(quantity, mass) for mass in masses])
         limits = (
             (0.85 * np.nanquantile(values, 0.005), 1.1 * np.nanquantile(values, 0.995))
             if quantity == "radius"

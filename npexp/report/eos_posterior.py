@@ -9,12 +9,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from npexp.arrays import Array
-from npexp.eos.summary import intervals
 from npexp.inference.constrain import EOSPosterior
 from npexp.report.eos_figures import plot_eos_set
 from npexp.report.figures import COLOURS, LABELS, corner_plot, save_figure
 from npexp.report.tables import jeffreys_word, write_csv
-from npexp.weights import effective_size
 
 _MOST_LISTED = 10_000
 _PLOTTED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "radius_1")
@@ -38,13 +36,14 @@ def write_posterior(folder: Path, posterior: EOSPosterior, plots: bool, error: A
         )
 
 
-def ranking(posterior: EOSPosterior, error: Array) -> dict[str, Any]:
+def ranking(posterior: EOSPosterior, error: Array | None) -> dict[str, Any]:
     """Of a few named EOSs by their weights, which hold the set's constraints as well as the events.
 
     `ln_bayes_factor` is of the events alone. An EOS that is only known to be far down has no number.
     """
     if not posterior.prior.lists_candidates or not posterior.weight.any():
         return {}
+    error = np.zeros(len(posterior.prior)) if error is None else error
     names, weight = posterior.prior.labels["name"], posterior.eos_set.weight
     with np.errstate(divide="ignore"):
         values = posterior.ln_likelihood + np.log(posterior.prior.weight)
@@ -58,14 +57,6 @@ def ranking(posterior: EOSPosterior, error: Array) -> dict[str, Any]:
             | {key: float(value) if measured else None for key, value in numbers.items()}
         )
     return {"ranking": rows}
-
-
-def history(posterior: EOSPosterior) -> dict[str, Any]:
-    """One step of it."""
-    eos_set, weight = posterior.prior, posterior.weight
-    quantity = "radius" if "radius" in eos_set.stars else "lambda"
-    found = intervals({f"{quantity}_1.4": eos_set.at_mass(quantity, 1.4), "m_tov": eos_set.m_tov}, weight)
-    return {"effective_size": effective_size(weight) if weight.any() else 0.0, "parameters": found}
 
 
 def plot_history(folder: Path, steps: list[dict[str, Any]], smallest_size: float) -> None:

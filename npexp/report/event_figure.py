@@ -1,10 +1,13 @@
 """An event's whitened data, spectrogram and noise spectrum."""
 
+import tempfile
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
 
+from npexp import storage
 from npexp.gw.event import Event
 from npexp.gw.glitches import whitened
 from npexp.report.figures import COLOURS, save_figure
@@ -12,6 +15,27 @@ from npexp.report.figures import COLOURS, save_figure
 _SHOWN_SECONDS, _TRACE_POINTS = 8.0, 1500
 _ROWS, _COLUMNS, _TOP_FREQUENCY = 70, 500, 600.0
 _QUALITY = 45.0
+
+
+@dataclass(frozen=True)
+class EventPicture:
+    """In an npz file, whose checksum tells damage."""
+
+    png: bytes
+
+    @classmethod
+    def of(cls, event: Event) -> "EventPicture":
+        with tempfile.TemporaryDirectory() as scratch:
+            plot_event(event, Path(scratch) / "data.png")
+            return cls((Path(scratch) / "data.png").read_bytes())
+
+    def save(self, path: Path) -> None:
+        storage.save(path, "figure", {}, {"png": np.frombuffer(self.png, np.uint8)})
+
+    @classmethod
+    def load(cls, path: Path) -> "EventPicture":
+        with storage.opened(path, "figure") as (_, arrays):
+            return cls(arrays["png"].tobytes())
 
 
 def plot_event(event: Event, path: Path) -> None:

@@ -1,6 +1,6 @@
 """Corner plots."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import corner
@@ -12,7 +12,8 @@ from npexp import storage
 from npexp.arrays import Columns
 
 POSTERIOR_PARAMETERS = ("chirp_mass_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance")
-COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#6b7486")
+COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#6b7486", "#b2182b", "#7b3294", "#8c6d1f", "#17a2b8")
+_LEVELS = (0.68, 0.95)
 LABELS = {
     "chirp_mass_source": r"$\mathcal{M}^\mathrm{src}$ [$M_\odot$]",
     "mass_1_source": r"$m_1^\mathrm{src}$ [$M_\odot$]",
@@ -40,8 +41,17 @@ def save_figure(figure: Figure, path: Path) -> None:
 
 
 def corner_plot(
-    path: Path, samples: dict[str, Columns], parameters: Sequence[str], levels: tuple[float, float] = (0.68, 0.95)
+    path: Path, samples: dict[str, Columns], parameters: Sequence[str], levels: tuple[float, float] = _LEVELS
 ) -> None:
+    save_figure(corner_figure(samples, parameters, levels), path)
+
+
+def corner_figure(
+    samples: dict[str, Columns],
+    parameters: Sequence[str],
+    levels: tuple[float, float] = _LEVELS,
+    new_figure: Callable[..., Figure] = Figure,
+) -> Figure:
     """Credible regions of each set of samples, by label. Fixed parameters are left out."""
     pooled = {name: [columns[name] for columns in samples.values()] for name in parameters}
     edges = {
@@ -49,7 +59,7 @@ def corner_plot(
     }
     ranges = {name: (ends.min(), ends.max()) for name, ends in edges.items() if np.ptp(ends) > 1e-12}
     names = list(ranges)
-    figure = Figure(figsize=(1.7 * len(names) + 0.8,) * 2)
+    figure = new_figure(figsize=(1.7 * len(names) + 0.8,) * 2)
     figure.subplots(len(names), len(names))
     for columns, colour in zip(samples.values(), COLOURS, strict=False):
         points = np.column_stack([columns[name] for name in names])
@@ -75,5 +85,6 @@ def corner_plot(
         axes.autoscale(axis="y")  # corner scales to the last set alone
     figure.subplots_adjust(left=0.95 / figure.get_figwidth(), bottom=0.95 / figure.get_figwidth())
     if len(samples) > 1:
-        figure.legend([Line2D([], [], color=colour) for colour in COLOURS[: len(samples)]], samples, frameon=False)
-    save_figure(figure, path)
+        labels = [label.replace("$", r"\$") for label in samples]  # a name is no formula
+        figure.legend([Line2D([], [], color=colour) for colour in COLOURS[: len(samples)]], labels, frameon=False)
+    return figure

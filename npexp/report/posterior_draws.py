@@ -26,7 +26,7 @@ def save_draws(path: Path, posterior: EOSPosterior, density: KernelDensity) -> N
     arrays = dict(eos_set.attachments)
     for stage, weight in (("prior", eos_set.weight), ("posterior", posterior.weight)):
         draws = eos_set.subset(resample(weight, _DRAWS, rng), weighted=False)
-        found = properties(draws) | _bands(draws, rng)
+        found = properties(draws) | _bands(draws)
         if eos_set.matter and weight[several].any():
             hybrids = resample(weight * several, _DRAWS, rng)
             found["band.pressure_several_branches"] = _quantiles(eos_set.matter["pressure"][hybrids])
@@ -47,10 +47,9 @@ def load_draws(path: Path) -> Columns:
     return storage.load(path, FILE_KIND)[1]
 
 
-def _bands(draws: EOSSet, rng: np.random.Generator) -> Columns:
-    choice = rng.random(len(draws))
+def _bands(draws: EOSSet) -> Columns:
     curves: Columns = {
-        quantity: np.column_stack([draws.at_mass(quantity, mass, branch_choice=choice) for mass in MASSES])
+        quantity: np.column_stack([draws.at_mass(quantity, mass) for mass in MASSES])
         for quantity in ("lambda", "radius", "moment_of_inertia")
         if quantity in draws.stars
     }

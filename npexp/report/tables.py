@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npexp import storage
-from npexp.inference.doubts import CLEAR_SIGNAL
+from npexp.inference.findings.doubts import CLEAR_SIGNAL
 
 Summaries = Mapping[Path, dict[str, Any]]
 HYPOTHESIS = ["event", "source", "population", "eos_set"]

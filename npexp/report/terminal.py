@@ -5,8 +5,8 @@ from typing import Any
 
 import pandas as pd
 
-from npexp.inference.doubts import NO_SIGNAL
-from npexp.report.probabilities import classified_events
+from npexp.inference.findings.doubts import NO_SIGNAL
+from npexp.report.probabilities import ClassifiedEvent, classified_events
 from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
 
 CLASS_LABELS = {"bns": "BNS", "nsbh": "NSBH", "bbh": "BBH", "neutron_star": "a neutron star"}
@@ -55,12 +55,19 @@ def campaign_verdict(summary: dict[str, Any]) -> str:
     )
 
 
-def describe(summary: dict[str, Any]) -> str:
-    """One line with the outcome, then the main intervals."""
-    outcome = f"{summary['status']}. " + (f"{summary['reason']} " if summary.get("reason") else "")
+def _other_notes(summary: dict[str, Any]) -> list[str]:
+    """That no signal was found is said first, in the headline."""
     notes = list(summary.get("notes", []))
-    if summary.get("ln_bayes_factor") is not None and notes and notes[0].startswith(NO_SIGNAL):
-        outcome = f"{notes.pop(0)} Status: {outcome}"
+    return (
+        notes[1:] if summary.get("ln_bayes_factor") is not None and notes and notes[0].startswith(NO_SIGNAL) else notes
+    )
+
+
+def headline(summary: dict[str, Any], count_notes: bool = False) -> str:
+    outcome = f"{summary['status']}. " + (f"{summary['reason']} " if summary.get("reason") else "")
+    notes = _other_notes(summary)
+    if len(notes) < len(summary.get("notes", [])):
+        outcome = f"{summary['notes'][0]} Status: {outcome}"
     if summary.get("ln_bayes_factor") is not None:
         outcome += (
             f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise. "
@@ -73,6 +80,12 @@ def describe(summary: dict[str, Any]) -> str:
         outcome += f"{summary['size']} EOSs, with an effective size of {summary['effective_size']:.0f}."
         if summary.get("ln_evidence") is not None and "ln_bayes_factor" not in summary:
             outcome += f" ln evidence = {with_error(summary['ln_evidence'], summary['ln_evidence_error'], 3)}."
+    counted = f" See its {len(notes)} note{'s' * (len(notes) > 1)}." if count_notes and notes else ""
+    return f"{job_name(summary) or summary['task']}: {outcome.strip()}{counted}"
+
+
+def describe(summary: dict[str, Any]) -> str:
+    """One line with the outcome, then the main intervals."""
     parameters = summary.get("parameters", {})
     lines = [
         f"  {name:<20} {' '.join(interval_parts(parameters[name]))} {share_text(parameters[name])}".rstrip()
@@ -87,8 +100,15 @@ def describe(summary: dict[str, Any]) -> str:
         for row in summary.get("ranking", [])
     ]
     lines += [f"  {failure['event']}: {failure['reason']}" for failure in summary.get("failures", [])]
-    lines += [f"  Note: {note}" for note in notes]
-    return "\n".join([f"{job_name(summary) or summary['task']}: {outcome.strip()}", *lines])
+    lines += [f"  Note: {note}" for note in _other_notes(summary)]
+    return "\n".join([headline(summary), *lines])
+
+
+def classification_lines(event: ClassifiedEvent) -> list[str]:
+    if event.verdict.reason:
+        return [f"{event.name}: {event.verdict.reason}"]
+    chances = (f"P({CLASS_LABELS[name]}) = {with_error(*pair, 3)}" for name, pair in event.verdict.classes.items())
+    return [f"{event.name}: {', '.join(chances)}", f"  Population {event.population}; prior odds {event.odds}."]
 
 
 def sweep_table(summaries: Summaries) -> str:
@@ -110,11 +130,7 @@ def sweep_table(summaries: Summaries) -> str:
     lines = [shown.astype(object).fillna("").to_string(index=False)]
     for event in classified_events(summaries):
         if len({run["source"] for run in event.runs.values()}) > 1:
-            chances = (
-                f"P({CLASS_LABELS[name]}) = {with_error(*pair, 3)}" for name, pair in event.verdict.classes.items()
-            )
-            lines.append(f"{event.name}: {event.verdict.reason or ', '.join(chances)}")
-            lines += [f"  Population {event.population}; prior odds {event.odds}."] * (not event.verdict.reason)
+            lines += classification_lines(event)
         else:
             gravest = (run["notes"][0] for run in event.runs.values() if run.get("notes"))
             lines += [f"{event.name}: {note}" for note in gravest if note.startswith(NO_SIGNAL)][:1]

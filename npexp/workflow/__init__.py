@@ -1,1 +1,1 @@
-"""Typed config, tasks, the cache, MLflow and the command."""
+"""From config to library calls and files, for the command and for the Python functions."""

@@ -69,6 +69,6 @@ def test_saved_parameters_give_the_same_set(tmp_path):
     drawn = draw_metamodel_set([PULSAR], 600, "paper")
     assert drawn.m_tov.min() >= 2
     save_draws(drawn, tmp_path / "draws.npz", {"variant": "paper"})
-    again = load_draws(tmp_path / "draws.npz")
+    again = load_draws(tmp_path / "draws.npz", 600)
     np.testing.assert_allclose(again.stars["lambda"], drawn.stars["lambda"], rtol=1e-6)
     np.testing.assert_allclose(again.weight, drawn.weight)

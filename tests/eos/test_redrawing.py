@@ -10,7 +10,7 @@ from npexp.eos.constraints import PulsarMass, constrained
 from npexp.eos.metamodel_sets import draw_metamodel_set
 from npexp.eos.redrawing import Redrawing
 from npexp.errors import InputError
-from npexp.inference.draw_error import with_draw_error
+from npexp.inference.findings.draw_error import with_draw_error
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM

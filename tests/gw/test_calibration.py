@@ -11,7 +11,8 @@ from npexp.gw.bilby_likelihoods import exact_likelihood
 from npexp.gw.calibration import NODES, Calibration, read_envelope
 from npexp.gw.event import Segment
 from npexp.inference.fast import run_fast
-from npexp.inference.nested import BilbySettings, UnitLikelihood, run_bilby
+from npexp.inference.nested import BilbySettings, run_bilby
+from npexp.inference.nested.likelihood import UnitLikelihood
 from npexp.inference.problem import Problem
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
@@ -49,6 +50,7 @@ def problem():
     return Problem(event, UninformedPrior(source, event.chirp_mass, 0.7, 1000), common)
 
 
+@pytest.mark.slow
 def test_both_samplers_marginalise_over_bilbys_splines(problem):
     """Each run checks itself against bilby's exact likelihood at the calibration errors that it drew."""
     fast = run_fast(problem)
@@ -70,10 +72,11 @@ def test_both_samplers_marginalise_over_bilbys_splines(problem):
     assert fast.ln_bayes_factor - plain.ln_bayes_factor == pytest.approx(shift, abs=3 * np.hypot(error, 0.03))
 
 
+@pytest.mark.slow
 def test_a_stopped_nested_run_goes_on_to_the_same_numbers(problem, tmp_path, monkeypatch):
     problem = replace(problem, event=replace(problem.event, calibration=np.zeros(0)))
     settings = BilbySettings(options={"nlive": 60, "naccept": 3, "dlogz": 1, "print_progress": False})
-    calls, original = [], UnitLikelihood.ln_targets
+    calls, original = [], UnitLikelihood.ln_ratios
 
     def counted(*arguments):
         calls.append(None)
@@ -81,8 +84,8 @@ def test_a_stopped_nested_run_goes_on_to_the_same_numbers(problem, tmp_path, mon
             raise KeyboardInterrupt
         return original(*arguments)
 
-    monkeypatch.setattr(UnitLikelihood, "ln_targets", counted)
-    monkeypatch.setattr("npexp.inference.call_log._SECONDS_BETWEEN_WRITES", 0)
+    monkeypatch.setattr(UnitLikelihood, "ln_ratios", counted)
+    monkeypatch.setattr("npexp.inference.nested.call_log._SECONDS_BETWEEN_WRITES", 0)
     stop = None
     whole, needed = run_bilby(problem, settings), len(calls)
     stop = needed + needed // 2

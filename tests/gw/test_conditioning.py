@@ -13,7 +13,7 @@ from npexp.gw.open_data import local_files
 from npexp.gw.psd_estimation import estimate_psd
 from npexp.gw.simulation import inject
 from npexp.gw.strain import Strain
-from npexp.inference.search import check_merger
+from npexp.inference.signal.search import check_merger
 
 GLITCH = 1187008881.388
 

@@ -1,14 +1,18 @@
 """The fast likelihood against bilby's exact one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from bilby.core.prior import PowerLaw, Uniform
 from cases import INJECTION, TRIGGER, noise_event, small_event
 from scipy.special import i0e, logsumexp
 
 from npexp.gw.bilby_likelihoods import exact_likelihood, exact_ln_likelihood
 from npexp.gw.extrinsic import scaled_bessel
-from npexp.gw.fast_likelihood import FastLikelihood, TimePrior
+from npexp.gw.fast_likelihood import DistancePrior, FastLikelihood, TimePrior
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject
+from npexp.weights import effective_size
 
 TIME_PRIOR = TimePrior(-0.1, 0.1, np.full(2, 5.0))
 PRECESSING = {
@@ -95,3 +99,31 @@ def test_a_binary_that_merges_below_the_band_still_has_a_likelihood():
     likelihood = FastLikelihood.around(event, binaries(INJECTION, 2), TIME_PRIOR)
     outputs = likelihood(points, np.random.default_rng(0).random((2, likelihood.random_numbers)))
     assert np.isfinite(outputs["log_likelihood"]).all()
+
+
+@pytest.mark.parametrize("given", [(), SUMMED])
+@pytest.mark.parametrize(
+    ("true", "law"),
+    [(15.0, PowerLaw(2, 1, 300)), (250.0, PowerLaw(2, 10, 260)), (1e4, PowerLaw(2, 10, 900)), (99.0, Uniform(90, 92))],
+)
+def test_the_marginal_over_distance_is_the_quadrature(true, law, given):
+    event, rng = small_event(luminosity_distance=true), np.random.default_rng(0)
+    points = binaries(INJECTION | {"luminosity_distance": min(true, 300)}, 400, given)
+    likelihood = FastLikelihood.around(event, points, TIME_PRIOR)
+    prior = DistancePrior.of(law.cdf, law.minimum, law.maximum)
+    likelihood, random = replace(likelihood, distance_prior=prior), rng.random((400, likelihood.random_numbers))
+    without = {name: values for name, values in points.items() if name != "luminosity_distance"}
+    likelihood = likelihood.guided_by(points | likelihood(without, random), np.full(400, 1 / 400))
+    found = likelihood(without, random)
+
+    grid = np.geomspace(law.minimum, min(law.maximum, 3 * true), 801)
+    middles = np.sqrt(grid[1:] * grid[:-1])
+    fixed = {name: np.tile(values, 2) for name, values in without.items()} | {"luminosity_distance": middles}
+    terms = replace(likelihood, draws=4000)(fixed, np.tile(random, (2, 1)))["ln_marginal"] + np.log(
+        np.diff(law.cdf(grid))
+    )
+    ratios, weight = np.exp(found["ln_marginal"] - logsumexp(terms)), np.exp(terms - logsumexp(terms))
+    assert ratios.mean() == pytest.approx(1, abs=0.02 + 4 * ratios.std() / 20) and ratios.std() < 2
+    width = np.sqrt(weight @ (middles - weight @ middles) ** 2)
+    drawn = np.average(found["luminosity_distance"], weights=ratios)
+    assert drawn == pytest.approx(weight @ middles, abs=4 * width / np.sqrt(effective_size(ratios)))

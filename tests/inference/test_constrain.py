@@ -10,11 +10,11 @@ from scipy import stats
 
 from npexp.eos.fits import bns_ejecta, maximum_spin_frequency, nsbh_outflow, spin_per_frequency
 from npexp.errors import InputError
-from npexp.inference.components import known_intervals, shares_outside_fits
 from npexp.inference.constrain import constrain
+from npexp.inference.constrain.mass_integral import MassIntegral
 from npexp.inference.density import KernelDensity
 from npexp.inference.event_samples import EventSamples
-from npexp.inference.mass_integral import MassIntegral
+from npexp.inference.findings.components import known_intervals, shares_outside_fits
 from npexp.inference.settings import SamplingPrior
 from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import GAUSSIAN

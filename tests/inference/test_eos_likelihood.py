@@ -22,7 +22,7 @@ from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM
 from npexp.priors.sources import Source
 
-pytestmark = pytest.mark.xdist_group("flows")
+pytestmark = [pytest.mark.xdist_group("flows"), pytest.mark.slow]
 QUICK = FastSettings(target_error=0.04, effective_samples=1000)
 
 

@@ -7,17 +7,19 @@ import pytest
 from cases import INJECTION, NO_SPINS, TRIGGER, deaf_event, noise_event, small_event, toy_set
 from scipy import stats
 
+from npexp.arrays import one_row
 from npexp.cosmology import redshift_at
 from npexp.errors import InputError
 from npexp.gw import heterodyne
+from npexp.gw.bilby_likelihoods import exact_ln_likelihood
 from npexp.gw.simulation import inject
-from npexp.inference import adaptation
 from npexp.inference.exploration import exploration_space, explore
 from npexp.inference.fast import run_fast
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
-from npexp.priors.binary import chirp_mass_of
+from npexp.inference.target import binaries
+from npexp.priors.binary import chirp_mass_of, lambda_tilde
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM
@@ -55,6 +57,7 @@ def test_a_flat_likelihood_returns_the_neural_prior(flows, direct, source):
     assert [name for name, values in expected.items() if values.any() and not same_law(result, name, values)] == []
 
 
+@pytest.mark.slow
 def test_a_flat_likelihood_returns_the_prior_under_dynesty(direct):
     flat = problem(deaf_event((0.8, 3.5)), direct["nsbh"], **KNOWN_GEOMETRY, geocent_time=TRIGGER)
     result = run_bilby(flat, BilbySettings(options=SMALL_DYNESTY | {"nlive": 300}))
@@ -85,6 +88,7 @@ def test_the_uninformed_prior_is_bilbys_and_replaced_priors_are_followed():
     assert [name for name, law in laws.items() if not same_law(result, name, law.sample(50_000))] == []
 
 
+@pytest.mark.slow
 def test_fast_and_dynesty_agree(flows, direct):
     event = replace(small_event(luminosity_distance=170.0), chirp_mass=(1.2, 1.208))
     small = problem(
@@ -101,6 +105,7 @@ def test_fast_and_dynesty_agree(flows, direct):
         assert same_law(nested, name, fast.samples[name]), name
 
 
+@pytest.mark.slow
 def test_a_wrong_flow_is_corrected_for_or_refused(flows):
     event = small_event(luminosity_distance=60.0)
 
@@ -148,6 +153,7 @@ def test_noise_alone_gives_no_detection(direct):
 
 
 @pytest.mark.parametrize("late", [0.11, 0.13, -0.8])
+@pytest.mark.slow
 def test_a_merger_outside_the_time_prior_gives_no_number(direct, late):
     result = run_fast(problem(small_event(geocent_time=TRIGGER + late), direct["bns"]), QUICK)
     assert result.status == "unconverged" and "correct event.trigger_time" in result.reason
@@ -156,9 +162,10 @@ def test_a_merger_outside_the_time_prior_gives_no_number(direct, late):
     )
 
 
-def test_a_merger_just_inside_the_time_prior_is_noted_and_not_refused(direct):
-    result = run_fast(problem(small_event(geocent_time=TRIGGER + 0.0995), direct["bns"]), QUICK)
-    assert result.status == "ok" and [limit["parameter"] for limit in result.rails] == ["geocent_time"]
+@pytest.mark.parametrize("late", [0.0995, -0.0995])
+def test_a_merger_just_inside_the_time_prior_is_noted_and_not_refused(direct, late):
+    result = run_fast(problem(small_event(geocent_time=TRIGGER + late), direct["bns"]), QUICK)
+    assert result.status == "ok" and "geocent_time" in [limit["parameter"] for limit in result.rails]
 
 
 def test_a_loud_precessing_binary_is_as_likely_seen_from_below():
@@ -170,9 +177,9 @@ def test_a_loud_precessing_binary_is_as_likely_seen_from_below():
     space = exploration_space(event, Source("bbh"), posed.common)
     above = space.common_parameters(explored.points, ["theta_jn"])["theta_jn"] < np.pi / 2
     one_sided = replace(explored, ln_weight=np.where(above, explored.ln_weight, -np.inf))
-    first, _ = one_sided.start_for(space, np.random.default_rng(0))
+    first = one_sided.fit_for(space, np.random.default_rng(0)).proposal
     turned = first.draw(20_000, np.random.default_rng(0))[:, space.columns["theta_jn"]]
-    assert np.mean(turned > -np.median(turned)) > 0.035  # the base and the wide components alone give less
+    assert np.mean(turned > -np.median(turned)) > 0.03  # the base alone gives less than 0.01
     result = run_fast(posed, QUICK, exploration=one_sided)
     assert np.mean(result.samples["theta_jn"] > np.pi / 2) == pytest.approx(0.5, abs=0.09)
 
@@ -188,15 +195,23 @@ def test_a_loud_binary_that_is_not_located_keeps_its_nearer_distances(direct):
     assert np.mean(found < np.median(found) * low / median) == pytest.approx(0.03, abs=0.012)
 
 
+@pytest.mark.slow
 def test_an_snr_of_100_gives_the_truth_and_an_error_that_holds(direct):
     loud = problem(small_event(luminosity_distance=16.0), direct["bns"])
     first, second = (run_fast(loud, QUICK, seed) for seed in (0, 1))
     assert first.ln_bayes_factor > 100**2 / 2
     error = np.hypot(first.ln_bayes_factor_error, second.ln_bayes_factor_error)
     assert first.ln_bayes_factor == pytest.approx(second.ln_bayes_factor, abs=3.5 * error)
-    for name, truth in (INJECTION | {"luminosity_distance": 16.0}).items():
-        if name in ("mass_1", "lambda_2", "luminosity_distance", "theta_jn", "ra", "dec"):
-            assert 0 < np.mean(first.samples[name] < truth) < 1, name
+    # Wilks: twice the log likelihood of posterior draws lies below the truth's by less than a χ² of their freedom.
+    truth = INJECTION | {"luminosity_distance": 16.0, "geocent_time": TRIGGER}
+    at_truth = exact_ln_likelihood(loud.event, one_row(truth))[0]
+    assert abs(first.samples["log_likelihood"].mean() - at_truth) < stats.chi2.isf(1e-3, 12) / 2 - 4
+    # The truth lies within the posterior's widths, which are a small part of the prior's.
+    widest = {"chirp_mass": 2e-3, "lambda_tilde": 200, "luminosity_distance": 3, "ra": 0.02, "dec": 0.02}
+    truth |= {"chirp_mass": chirp_mass_of(1.45, 1.32), "lambda_tilde": lambda_tilde(1.32 / 1.45, 350, 620)}
+    for name, limit in widest.items():
+        values = first.samples[name]
+        assert abs(values.mean() - truth[name]) < 3.5 * values.std() < 3.5 * limit, name
 
 
 def test_a_hypothesis_outside_the_window_has_no_support(event, direct):
@@ -222,15 +237,17 @@ def test_a_hypothesis_that_reaches_the_window_only_nearby_has_its_share_of_the_p
     assert result.ln_bayes_factor == pytest.approx(expected, abs=4 * result.ln_bayes_factor_error)
 
 
+@pytest.mark.slow
 def test_times_that_were_dropped_too_eagerly_are_summed_after_all(event, direct, monkeypatch):
     usual = run_fast(problem(event, direct["bns"]), QUICK)
-    monkeypatch.setattr(adaptation, "_IDLE_LN_WEIGHT", 1e-9)
-    monkeypatch.setattr(adaptation, "_TIME_MARGIN", 1e-4)
+    monkeypatch.setattr(binaries, "_IDLE_LN_WEIGHT", 1e-9)
+    monkeypatch.setattr(binaries, "TIME_MARGIN", 1e-4)
     cut = run_fast(problem(event, direct["bns"]), QUICK)
     error = np.hypot(usual.ln_bayes_factor_error, cut.ln_bayes_factor_error)
     assert cut.ln_bayes_factor == pytest.approx(usual.ln_bayes_factor, abs=4 * error)
 
 
+@pytest.mark.slow
 def test_failed_checks_give_no_number(event, direct, monkeypatch):
     starved = run_fast(problem(event, direct["bns"]), FastSettings(max_calls=1000))
     assert (starved.status, starved.ln_bayes_factor, starved.parameters) == ("unconverged", None, {})

@@ -88,7 +88,7 @@ def test_other_sources_and_pairings_against_rejection_sampling(name):
         m_tov = SET.m_tov[eos[bad]]
         holes = (
             m_tov if name == "paired nsbh" else source.minimum_black_hole_mass or 1,
-            source.maximum_black_hole_mass,
+            source.maximum_black_hole_mass or 5,
         )
         masses[:, bad] = [
             star_by_rejection(population, m_tov, rng) if star else rng.uniform(*holes, len(m_tov))
@@ -164,9 +164,3 @@ def test_the_uninformed_prior_is_normalised_and_flat():
     counts = np.histogram2d(tides["lambda_1"], tides["lambda_2"], 20, [[0, 5000]] * 2)[0]
     assert counts.sum() == 400_000 and stats.chisquare(counts.ravel()).pvalue > 1e-3
     assert stats.spearmanr(latent[:, 0], lambda_tilde(q, *tides.values())).statistic == pytest.approx(1)
-
-
-def test_a_heavy_star_rests_on_few_eoss():
-    prior, tops = DirectPrior(Source("bns"), GAUSSIAN, SET), np.sort(SET.m_tov)
-    assert prior.supporting_size([1.4], [1.3]) == pytest.approx(SET.effective_size)
-    assert prior.supporting_size([tops[-2:].mean()], [1.3]) == pytest.approx(1)

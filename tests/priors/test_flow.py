@@ -140,6 +140,7 @@ def test_a_poor_flow_is_refused():
         train_flow(DirectPrior(Source("bns"), UNIFORM, toy_set()), untrained)
 
 
+@pytest.mark.slow
 def test_a_set_with_twin_stars_trains(data):
     members = [read_eos_set(data / "formats/landry_csv/SKI5_2009.csv"), toy_set(9)]
     prior = DirectPrior(Source("bns"), GAUSSIAN, EOSSet.joined(members))

@@ -5,8 +5,9 @@ from dataclasses import replace
 import numpy as np
 from cases import QUICK, configured_job, toy_set
 
-from npexp.workflow import cache, infer
-from npexp.workflow.provenance import versions
+from npexp.workflow.jobs import cache
+from npexp.workflow.jobs.provenance import versions
+from npexp.workflow.tasks import infer
 
 
 def test_keys_follow_the_libraries_of_their_step_and_not_the_source(monkeypatch):

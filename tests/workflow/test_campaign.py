@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 from cases import npexp, summary, toy_set
+from scipy import stats
 
 from npexp.eos.eos_set import EOSSet
 
-pytestmark = pytest.mark.xdist_group("campaign")
+pytestmark = [pytest.mark.xdist_group("campaign"), pytest.mark.slow]
 TOY = [
     "population=uniform",
     "eos_set=file",
@@ -39,6 +40,12 @@ def folder(tmp_path_factory):
 def test_it_is_calibrated_and_every_event_counts(folder):
     found, table = summary(folder / "sweep/0"), pd.read_csv(folder / "sweep/0/injections.csv")
     assert found["ok_fraction"] == 1 and found["pp_p_value"] > 0.01, found["failures"]
+    # Ten events hardly test one parameter's levels, but together they tell posteriors that are too narrow or too wide.
+    names = ["chirp_mass", "mass_ratio", "a_1", "a_2", "luminosity_distance", "ra", "dec", "log_likelihood"]
+    levels = table.query("source == true_source")[[f"level_{name}" for name in names]].to_numpy()
+    squares = np.square(stats.norm.ppf(levels.clip(5e-4, 1 - 5e-4))).sum()
+    low, high = stats.chi2.interval(0.999, levels.size)
+    assert low < squares < high and not any(low < squares * factor**2 < high for factor in (0.55, 1.8))
     assert {"mass_ratio", "lambda_tilde", "a_1", "luminosity_distance", "ra", "dec"} <= set(found["pp_p_values"])
     assert sum(sum(row.values()) for row in found["confusion"].values()) == SIZE and len(table) == 2 * SIZE
     assert (table.search_snr >= 12).all() and (abs(table.search_snr - table.optimal_snr) < 4).all()

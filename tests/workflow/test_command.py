@@ -10,8 +10,9 @@ import pandas as pd
 import pytest
 from cases import QUICK, configured_job, npexp, optional, summary, toy_set
 
+from npexp.eos.eos_set import EOSSet
 from npexp.priors.flow import load_flow
-from npexp.workflow import infer
+from npexp.workflow.tasks import infer
 
 TOY = ["eos_set=file", "eos_set.path=toy.npz"]
 
@@ -24,20 +25,23 @@ def folder(tmp_path):
 
 @pytest.fixture(scope="module")
 def sweep(tmp_path_factory):
-    """Half of its jobs lack their EOS set."""
+    """Half of its jobs have an EOS set without light stars, which only they can find out."""
     folder = tmp_path_factory.mktemp("sweep")
     toy_set().save(folder / "toy.npz")
-    hypotheses = ["eos_set=file", "eos_set.path=missing.npz,toy.npz", "source=bns,nsbh", "population=uniform,gaussian"]
+    heavy = {name: values[:, 20:] for name, values in toy_set().stars.items()}
+    EOSSet.from_sequences(heavy).save(folder / "heavy.npz")
+    hypotheses = ["eos_set=file", "eos_set.path=heavy.npz,toy.npz", "source=bns,nsbh", "population=uniform,gaussian"]
     done = npexp(folder, "-m", *QUICK, *hypotheses, "event.name='=<b>x'", "hydra.sweep.dir=sweep", check=False)
     return folder, done
 
 
 @pytest.mark.xdist_group("sweep")
+@pytest.mark.slow
 class TestSweep:
     def test_failures_are_reported_once_and_the_rest_is_tabled(self, sweep):
         folder, done = sweep
         assert done.returncode != 0 and "Traceback" not in done.stderr
-        assert done.stderr.count("missing.npz does not exist") == 1
+        assert done.stderr.count("lacks stable stars") == 1
         assert "reference" in done.stdout
         table = pd.read_csv(folder / "sweep/bayes_factors.csv")
         assert list(table.status) == ["failed"] * 4 + ["ok"] * 2 + ["no_support"] * 2
@@ -118,6 +122,7 @@ class TestSweep:
         assert all(path.read_bytes() == contents for path, contents in before.items())
 
 
+@pytest.mark.slow
 def test_what_merged_and_the_averaged_posterior(folder):
     np.savetxt(folder / "masses.txt", np.random.default_rng(0).normal(1.35, 0.07, 400))
     population = ["population=file", "population.path=masses.txt", "population.black_hole_spin=[0,0.05]"]
@@ -132,9 +137,11 @@ def test_what_merged_and_the_averaged_posterior(folder):
     assert f"P(BNS) = {bns:.3f}" in done.stdout and f"{bns:.3f}" in (folder / "sweep/report.html").read_text()
     samples = pd.read_csv(folder / "sweep/averaged_posterior.csv")
     assert [(samples.lambda_2 > 0).mean(), samples.radius_1.isna().mean()] == pytest.approx([bns, bbh], abs=1e-3)
-    assert runs[2]["parameters"]["lambda_2"]["q95"] == 0 < runs[2]["parameters"]["remnant_mass"]["median"]
+    assert runs[2]["parameters"]["lambda_2"]["q95"] == 0 < runs[2]["matter_outside_probability"]
+    assert runs[2]["outside_fit_range"]["remnant_mass"] > 0.5  # no hole in those simulations is the lighter body
 
 
+@pytest.mark.slow
 def test_training_alone_and_a_changed_file_under_the_same_name(folder):
     m_tov = []
     for seed in (1, 2):
@@ -145,14 +152,16 @@ def test_training_alone_and_a_changed_file_under_the_same_name(folder):
     np.testing.assert_array_equal(m_tov, [toy_set(seed=1).m_tov, toy_set(seed=2).m_tov])
 
 
+@pytest.mark.slow
 def test_a_poor_flow_gives_way_to_the_direct_prior(folder, monkeypatch):
-    monkeypatch.setattr("npexp.inference.checks.LARGEST_FLOW_SHIFT", 0.0)
+    monkeypatch.setattr("npexp.inference.findings.checks.LARGEST_SHIFT", 0.0)
     arguments = [*QUICK, "eos_set=file", f"eos_set.path={folder / 'toy.npz'}"]
     replaced, direct = (infer.run(configured_job(folder, *arguments, f"prior={name}")) for name in ("flow", "direct"))
-    assert (replaced["status"], replaced["prior"]) == ("ok", "direct") and "poor fit" in replaced["notes"][0]
+    assert (replaced["status"], replaced["prior"]) == ("ok", "direct") and "poor fit" in str(replaced["notes"])
     assert replaced["parameters"] == direct["parameters"]
 
 
+@pytest.mark.slow
 def test_one_eos_runs_with_the_direct_prior(folder):
     npexp(folder, *QUICK, "eos_set=tabulated", "eos_set.names=[SLY]", "hydra.run.dir=run")
     assert (summary(folder / "run")["status"], summary(folder / "run")["prior"]) == ("ok", "direct")

@@ -6,10 +6,10 @@ import pytest
 from cases import QUICK, configured_job, npexp, summary, toy_set
 
 from npexp.eos.eos_set import EOSSet
-from npexp.workflow import constrain
-from npexp.workflow.entries import choose_mass_prior
+from npexp.workflow.inputs.entries import choose_mass_prior
+from npexp.workflow.tasks import constrain
 
-pytestmark = pytest.mark.xdist_group("constrain")
+pytestmark = [pytest.mark.xdist_group("constrain"), pytest.mark.slow]
 
 
 def test_the_second_papers_experiment(tmp_path, data):

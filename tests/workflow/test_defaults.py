@@ -3,12 +3,11 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import PAPER_MASSES, QUICK, configured_job, npexp, summary
+from cases import PAPER_MASSES, QUICK, configured_job, event_of, npexp, summary
 
 from npexp.errors import InputError
-from npexp.workflow.events import get_event
 
-pytestmark = pytest.mark.xdist_group("defaults")
+pytestmark = [pytest.mark.xdist_group("defaults"), pytest.mark.slow]
 ROUGH = ["sampler.effective_samples=600", "sampler.target_error=0.06", "prior=direct"]
 ALL = "source=bns,nsbh,light_bh,bbh"
 
@@ -109,9 +108,9 @@ def test_gwoscs_4_khz_files_end_where_they_are_filtered(tmp_path, data, frequenc
     job = configured_job(tmp_path, *event, f"data_dir={data}")
     if message:
         with pytest.raises(InputError, match=message):
-            get_event(job)
+            event_of(job)
     else:
-        assert get_event(job).segment.maximum_frequency == frequency
+        assert event_of(job).segment.maximum_frequency == frequency
 
 
 def test_the_shipped_gw190425_is_inside_its_window_and_the_paper_keeps_its_own(tmp_path, data):

@@ -1,6 +1,8 @@
 import pytest
 from cases import QUICK, npexp, summary
 
+pytestmark = pytest.mark.slow
+
 UNINFORMED = [*QUICK, "population=uninformed", "hydra.run.dir=run"]
 
 

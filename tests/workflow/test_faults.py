@@ -15,8 +15,8 @@ from npexp.eos.eos_set import EOSSet
 from npexp.eos.files import read_eos_set
 from npexp.errors import InputError
 from npexp.priors.flow import load_flow
-from npexp.workflow.cache import Cache
-from npexp.workflow.messages import without_credentials
+from npexp.workflow.jobs.cache import Cache
+from npexp.workflow.jobs.messages import without_credentials
 
 STORED = Path(__file__).parents[1] / "stored/version_1"
 SMALL_JOB = ["task=eos", "eos_set=file", f"eos_set.path={STORED / 'eos_set.npz'}"]
@@ -103,6 +103,7 @@ def test_two_commands_cannot_write_into_one_folder(tmp_path):
     assert not list(tmp_path.rglob("*.yaml"))
 
 
+@pytest.mark.slow
 def test_names_stay_text_in_paths_pages_and_tables(tmp_path):
     (work := tmp_path / "a/b/c d é").mkdir(parents=True)
     toy_set().save(work / "toy.npz")
@@ -137,4 +138,4 @@ def test_a_huge_input_is_refused_before_it_is_read(tmp_path):
     with (tmp_path / "huge.csv").open("wb") as file:
         file.truncate(2**36)
     with pytest.raises(InputError, match="limit of 8 GiB"):
-        configured_job(tmp_path).input(str(tmp_path / "huge.csv"), "EOS set")
+        configured_job(tmp_path).workspace.input(str(tmp_path / "huge.csv"), "EOS set")

@@ -14,7 +14,7 @@ from pytorch_lightning.accelerators import MPSAccelerator
 
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.training import train_flow
-from npexp.workflow.job_config import with_new_detectors
+from npexp.workflow.inputs.job_config import with_new_detectors
 
 ROOT = Path(__file__).parents[2]
 BRIEF = FlowSettings(draws=5000, max_epochs=2, max_divergence=1.0)
@@ -22,7 +22,7 @@ BRIEF = FlowSettings(draws=5000, max_epochs=2, max_divergence=1.0)
 
 def test_hydras_parser_survives_the_help_check_of_python_3_14(tmp_path):
     script = (
-        "import argparse; from npexp.workflow.command import main\n"
+        "import argparse; from npexp.workflow.cli.command import main\n"
         "class Parser(argparse.ArgumentParser):\n"
         "    def add_argument(self, *names, **options):\n"
         "        self._check_help(super(Parser, self).add_argument(*names, **options))\n"
@@ -44,6 +44,7 @@ def test_apples_gpu_is_left_alone(direct, monkeypatch):
 
 @pytest.mark.parametrize("last_epoch", [0, 1])
 def test_sigterm_during_training_is_no_success(direct, last_epoch):
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # bilby's samplers leave theirs
     with pytest.raises(SystemExit) as stop:
         train_flow(direct["nsbh"], BRIEF, on_epoch=lambda n, _: n == last_epoch and signal.raise_signal(signal.SIGTERM))
     assert stop.value.code == 143

@@ -3,6 +3,8 @@ import pandas as pd
 import pytest
 from cases import QUICK, npexp, summary
 
+pytestmark = pytest.mark.slow
+
 
 def test_part_of_the_experiment_writes_the_papers_tables_and_figures(tmp_path):
     """A simulated signal stands in for GW170817."""

@@ -13,7 +13,7 @@ from cases import INJECTION, TRIGGER, noise_event, npexp, summary
 
 from npexp.gw.simulation import inject
 
-pytestmark = pytest.mark.xdist_group("open_data")
+pytestmark = [pytest.mark.xdist_group("open_data"), pytest.mark.slow]
 DETECTORS, RATE, LENGTH = ("H1", "L1", "V1"), 4096, 256
 STARTS = (int(TRIGGER) - 320, int(TRIGGER) - 64)  # the segment spans both files
 EVENT = f"trigger_time: {TRIGGER}\nchirp_mass: 1.2\npsd_duration: 190\ndetectors: {{H1: {{}}, L1: {{}}, V1: {{}}}}\n"

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 from cases import configured_job, npexp, toy_set
 
-from npexp.workflow import input_checks
-from npexp.workflow.entries import write_out
+from npexp.workflow.cli import input_checks
+from npexp.workflow.inputs.entries import write_out
 
 TOY = ["eos_set=file", "eos_set.path=toy.npz"]
 
@@ -16,7 +16,7 @@ TOY = ["eos_set=file", "eos_set.path=toy.npz"]
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("npexp.workflow.downloads.fetch", lambda *_: pytest.fail("A file was downloaded."))
+    monkeypatch.setattr("npexp.workflow.inputs.downloads.fetch", lambda *_: pytest.fail("A file was downloaded."))
     toy_set().save("toy.npz")
     Path("tables").mkdir()
     for name in ("bad.txt", "bad.npz", "bad.hdf5", "tables/bad.dat"):
@@ -47,7 +47,7 @@ def test_bad_files_in_the_last_jobs_stop_the_first(tmp_path):
         ["eos_set.extra_constraints=[{kind: mass_radius, samples: [bad.txt]}]"],
         ["population=file", "population.path=bad.txt"],
         ["event.detectors.V1.strain=bad.hdf5"],
-        ["event.detectors.V1.psd=bad.txt"],
+        ["event.detectors.V1.psd=bad.txt", "event.detectors.V1.noise_curve=null"],
         ["event.detectors.V1.calibration=bad.txt"],
         ["task=constrain", "event.posterior=bad.hdf5"],
         ["task=constrain", "events=[gw170817,{posterior: bad.txt}]"],

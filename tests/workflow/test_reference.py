@@ -3,13 +3,15 @@
 import numpy as np
 import pandas as pd
 import pytest
-from cases import npexp, summary
+from cases import SEED, npexp, summary
+
+pytestmark = pytest.mark.slow
 
 WAVEFORM = "waveform=IMRPhenomXP_NRTidalv3"
 POPULATIONS = "population=uniform,gaussian,double_gaussian"
 WITHDRAWN = ("ref_gw230529", "uninformed", "mass_1_source_q95")  # by the reference itself
 SWEEPS = {
-    "ref_gw170817": [["source=bns", f"{POPULATIONS},uninformed"], ["source=nsbh", "population=uniform"]],
+    "ref_gw170817": [["source=bns", f"{POPULATIONS},uninformed"]],
     "ref_gw190425": [["source=bns,nsbh", POPULATIONS], ["source=bns", "population=uninformed"]],
     "ref_gw230529": [["source=nsbh", f"{POPULATIONS},uninformed"]],
 }
@@ -36,6 +38,7 @@ def test_reference_values(shared, tmp_path_factory, name):
         f"data_dir={shared / 'data'}",
         "eos_set=dietrich2020",
         WAVEFORM,
+        f"seed={SEED}",
     ]
     for number, sweep in enumerate(SWEEPS[name]):
         npexp(folder, *common, f"event={name}", *sweep, f"hydra.sweep.dir={name}/{number}")
@@ -48,9 +51,21 @@ def test_reference_values(shared, tmp_path_factory, name):
         assert_same_posterior(run, row)
         assert run["prior"] != "direct"
         assert run["ln_bayes_factor"] == pytest.approx(row.ln_bayes_factor, abs=0.3 if row["tail"] else 0.15)
-    # GW170817 as an NSBH barely reaches the event. It still finds the signal, far above the noise evidence.
-    for run in runs.values():
-        assert 300 < run["ln_bayes_factor"] < rows.ln_bayes_factor.min() - 10
+    assert not runs
+
+
+@pytest.mark.xdist_group("reference")
+def test_a_hypothesis_that_barely_reaches_its_event_gives_one_evidence_by_two_routes(shared, tmp_path_factory):
+    """GW170817 as an NSBH has no independent value. Its far tail of masses and spins is reached from two windows."""
+    folder, found = tmp_path_factory.getbasetemp(), []
+    common = ["-cd", shared / "reference/conf", f"data_dir={shared / 'data'}", "event=ref_gw170817", WAVEFORM]
+    hypothesis = ["source=nsbh", "population=uniform", "eos_set=dietrich2020", "prior=direct"]
+    rough = ["sampler.effective_samples=300", "sampler.target_error=0.08"]
+    for number, other in enumerate(([], ["event.chirp_mass=[1.19,1.22]"])):
+        npexp(folder, *common, *hypothesis, *rough, *other, f"seed={SEED + number}", f"hydra.run.dir=barely/{number}")
+        found.append(summary(folder / f"barely/{number}"))
+    error = np.hypot(*(run["ln_bayes_factor_error"] for run in found))
+    assert found[0]["ln_bayes_factor"] == pytest.approx(found[1]["ln_bayes_factor"], abs=4 * error)
 
 
 @pytest.mark.xdist_group("reference")

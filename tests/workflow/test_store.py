@@ -7,10 +7,10 @@ import pytest
 from cases import configured_job, toy_set
 
 from npexp.errors import InputError
-from npexp.workflow import report
-from npexp.workflow.job import Job
-from npexp.workflow.store import Store
-from npexp.workflow.summaries import read_summary
+from npexp.workflow.jobs.job import Job
+from npexp.workflow.jobs.store import Store
+from npexp.workflow.jobs.summaries import read_summary
+from npexp.workflow.tasks import report
 
 
 @pytest.fixture(autouse=True)
@@ -23,7 +23,7 @@ def run(home, number, monkeypatch):
     monkeypatch.chdir(home)
     job = Job(configured_job(Path(), "task=eos").config, home / f"sweep/{number}", home / "outputs", [], home / "sweep")
     monkeypatch.setattr("mlflow.tracking._tracking_service.utils._artifact_repos_cache", {})
-    return job.run(lambda job: job.input("toy.npz", "set") and {"status": "ok"}, {"task": "eos"}, "name")
+    return job.run(lambda job: job.workspace.input("toy.npz", "set") and {"status": "ok"}, {"task": "eos"}, "name")
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ import time
 import pytest
 from cases import QUICK, npexp, summary, toy_set
 
-pytestmark = pytest.mark.xdist_group("tracking")
+pytestmark = [pytest.mark.xdist_group("tracking"), pytest.mark.slow]
 DIRECT = [*QUICK, "eos_set=file", "eos_set.path=toy.npz", "prior=direct"]
 
 

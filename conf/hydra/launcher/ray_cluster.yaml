@@ -13,4 +13,4 @@ launcher:
       num_cpus: ${workers}
 callbacks:
   surroundings:
-    _target_: npexp.workflow.ray_jobs.Surroundings
+    _target_: npexp.workflow.cli.ray_jobs.Surroundings

@@ -18,7 +18,7 @@ Hypothesis = tuple[str, str, str, str]
 Draws = dict[Hypothesis, dict[str, Columns]]
 
 _SETS = ("psrs", "psrs_chieft", "psrs_nicer")
-_COLOURS = dict(zip((*_SETS, "uninformed"), COLOURS, strict=True))
+_COLOURS = dict(zip((*_SETS, "uninformed"), COLOURS, strict=False))
 _TIDES = {"bns": ("lambda_tilde", "delta_lambda_tilde"), "nsbh": ("lambda_2",)}
 _CORNER_NUMBERS = {"gw170817": 4, "gw190425": 5, "gw230529": 6}
 

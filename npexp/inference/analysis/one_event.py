@@ -1,0 +1,99 @@
+"""One hypothesis on one event."""
+
+from collections.abc import Callable
+from dataclasses import asdict, dataclass, field, replace
+from typing import Any
+
+from npexp import storage
+from npexp.eos.constraints import same_data
+from npexp.eos.eos_set import EOSSet
+from npexp.errors import InputError, require
+from npexp.gw.event import Event
+from npexp.inference.analysis.hypothesis import Hypothesis, Recipe
+from npexp.inference.analysis.steps import Signal, Steps
+from npexp.inference.fast.refinement import Interest, needs_more_eoss
+from npexp.inference.findings.notes import notes
+from npexp.inference.problem import Problem
+from npexp.inference.result import Result
+from npexp.priors.direct import DirectPrior
+from npexp.priors.flow import FlowPrior
+
+MoreEOSs = Callable[[], tuple[Callable[[Interest], EOSSet], object]]
+"""Gives a function that draws a set further, and all that this depends on."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    result: Result
+    event: Event
+    """With its ranges as they were settled."""
+    details: dict[str, Any]
+    """What a summary holds beside the result's own."""
+    problem: Problem | None = None
+    """That gave the result. None if the population has no such source."""
+    flow: FlowPrior | None = None
+    """That was trained, even if the direct prior took its place."""
+    larger_set: EOSSet | None = None
+    """If more EOSs were drawn. The samples' `eos_index` counts in it."""
+    notes: list[str] = field(default_factory=list)
+
+    def summary(self) -> dict[str, Any]:
+        return self.result.summary() | self.details | {"notes": self.notes}
+
+
+def analyse(
+    signal: Signal,
+    recipe: Recipe,
+    steps: Steps,
+    train: Callable[[DirectPrior], FlowPrior] | None = None,
+    more_eoss: MoreEOSs | None = None,
+) -> Analysis:
+    """Under the direct prior, unless a flow can be `train`ed."""
+    steps.check(signal.event)
+    # All is read and checked before the windows are settled, which is the first long work.
+    hypothesis = None if recipe.impossibility else _checked(recipe.hypothesis, signal)
+    event = steps.settled(signal)
+    details: dict[str, Any] = {
+        "data_key": storage.digest(event.digest, event.luminosity_distance, recipe.shared_priors),
+        "analysed": _analysed(event),
+    }
+    if hypothesis is None:
+        return Analysis(Result("no_support", recipe.impossibility, population_odds=0.0), event, details)
+
+    hypothesis = hypothesis.with_flow(train) if hypothesis.on(event).box else hypothesis
+    result, flow, larger_set, own_notes = steps.result(hypothesis, event), hypothesis.flow, None, []
+    if result.diagnostics.get("flow_replaced"):
+        hypothesis = replace(hypothesis, flow=None)
+    if more_eoss and steps.is_fast and (direct := hypothesis.direct) and needs_more_eoss(result):
+        try:
+            larger_set = steps.refined_set(hypothesis, event, result, *more_eoss())
+            prior = DirectPrior(direct.source, direct.masses.population, larger_set)
+            hypothesis = replace(hypothesis, informed=prior, flow=None)
+            result = steps.result(hypothesis, event)
+        except InputError as error:
+            own_notes.append(f"No more EOSs could be drawn. {error}")
+    problem = hypothesis.on(event)
+    if flow:
+        details["flow"] = flow.summary()
+    if hypothesis.informed and problem.box and not hypothesis.flow:
+        details["prior"] = "direct"
+    if hypothesis.names["ranked"]:
+        details["survey"] = steps.survey(event, recipe.shared_priors).against(problem)
+    found = notes(problem, result, details.get("survey")) + own_notes
+    return Analysis(result, event, details, problem, flow, larger_set, found)
+
+
+def _checked(hypothesis: Hypothesis, signal: Signal) -> Hypothesis:
+    hypothesis.on(signal.event)
+    used = hypothesis.direct.eos_set.conditioned_on if hypothesis.direct else ()
+    require(
+        not any(same_data(signal.data_name, name) for name in used),
+        f"The EOS set is already conditioned on {signal.data_name}, so it cannot be this event's prior.",
+    )
+    return hypothesis
+
+
+def _analysed(event: Event) -> dict[str, Any]:
+    """The settings as they came out, defaults included."""
+    ranges = {"chirp_mass": list(event.chirp_mass), "luminosity_distance": list(event.luminosity_distance)}
+    return {"detectors": list(event.detectors), "waveform": event.waveform, **asdict(event.segment), **ranges}

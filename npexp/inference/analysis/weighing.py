@@ -1,0 +1,173 @@
+"""What one event, or a list of them, says about an EOS set."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from npexp.arrays import Array
+from npexp.eos.constraints import check_not_repeated
+from npexp.eos.eos_set import EOSSet
+from npexp.eos.summary import CANONICAL_MASS, eos_set_notes, intervals
+from npexp.errors import require
+from npexp.inference.analysis.hypothesis import Recipe
+from npexp.inference.analysis.observations import FromSamples, FromStrain, Observation
+from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
+from npexp.inference.constrain.mass_integral import MassIntegral
+from npexp.inference.density import KernelDensity
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, no_signal
+from npexp.inference.findings.notes import fit_range_notes, rail_notes
+from npexp.inference.settings import WeighingSettings
+from npexp.priors.direct import DirectPrior
+from npexp.weights import effective_size
+
+log = logging.getLogger(__name__)
+
+_STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
+_UNSELECTED = "The weights are not divided by the probability of detection. To combine events, list them as `events`."
+
+
+@dataclass(frozen=True)
+class Weighing:
+    summary: dict[str, Any]
+    posterior: EOSPosterior | None = None
+    """None if an event's run failed."""
+    error: Array | None = None
+    """Of each EOS's log likelihood. None for one event's samples, which have none."""
+    density: KernelDensity | None = None
+    """Of one event's samples."""
+    history: list[dict[str, Any]] = field(default_factory=list)
+    """Of a list: the prior, and the posterior after each event."""
+
+
+@dataclass(frozen=True)
+class _Plan:
+    settings: WeighingSettings
+    eos_set: EOSSet
+    recipes: dict[Any, Recipe]
+    """By source."""
+    population: bool
+    selection: bool
+    seed: int
+
+    def likelihood(self, observation: Observation) -> EventLikelihood:
+        return observation.likelihood(self.recipes[observation.source], self.population)
+
+    def detection(self, observation: Observation) -> Array:
+        if not self.selection:
+            return np.ones(len(self.eos_set))
+        return observation.detection(self.recipes[observation.source], self.settings.snr_threshold)
+
+    def weighing(self, posterior: EOSPosterior, found: Sequence[EventLikelihood]) -> Weighing:
+        """`found` are the likelihoods that may have an error."""
+        summary = posterior.summary(0 if self.eos_set.lists_candidates else self.settings.smallest_effective_size)
+        summary["notes"] = eos_set_notes(posterior.eos_set) if summary["status"] == "ok" else []
+        error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(self.eos_set))))
+        return Weighing(summary, posterior, error if found else None)
+
+
+def weigh(
+    observations: Sequence[Observation], recipe: Recipe, settings: WeighingSettings, listed: bool, seed: int = 0
+) -> Weighing:
+    """Each observation's source takes the place of the recipe's. Events that are `listed` are of one population."""
+    names, first = [name for own in observations for name in own.names], observations[0]
+    check_not_repeated(names)
+    informed, choice = recipe.binaries.population is not None, settings.mass_prior
+    require(choice in (None, "flat", "population"), "task.mass_prior must be flat or population.")
+    require(informed or choice != "population", "task.mass_prior=population needs an informed population.")
+    from_strain = any(isinstance(own, FromStrain) for own in observations)
+    require(informed or not from_strain, "Weighing EOSs by the strain needs an informed population.")
+    population = choice == "population" if choice else informed and (listed or from_strain)
+    selection = (listed and population) if settings.selection is None else settings.selection
+    require(
+        population or not selection, "task.selection needs a population: a flat mass prior is the same for all EOSs."
+    )
+    eos_set, binaries = recipe.matter.required(), recipe.binaries if population else recipe.binaries.flattened()
+    check_not_repeated([*eos_set.conditioned_on, *names])
+    recipes = {own.source: replace(recipe, source=own.source, binaries=binaries) for own in observations}
+    plan = _Plan(settings, eos_set, recipes, population, selection, seed)
+
+    found = (
+        _from_list(observations, plan)
+        if listed
+        else _from_samples(first, plan)
+        if isinstance(first, FromSamples)
+        else _from_strain(first, plan)
+    )
+    summary = dict(found.summary, event=f"{len(observations)} events" if len(observations) > 1 else first.label)
+    summary |= {"mass_prior": binaries.name if population else "flat", "selection": selection}
+    summary["notes"] = summary.get("notes", []) + fit_range_notes(summary.get("outside_fit_range", {}))
+    return replace(found, summary=summary | ({} if listed else {"source": first.source.name}))
+
+
+def _from_samples(observation: FromSamples, plan: _Plan) -> Weighing:
+    recipe, density = plan.recipes[observation.source], observation.density()
+    direct, detection = recipe.direct if plan.population else None, plan.detection(observation)
+    posterior = constrain(
+        plan.eos_set, density, observation.names[0], recipe.source.name, direct, plan.seed, detection, recipe.ejecta_fit
+    )
+    found = plan.weighing(posterior, [])
+    summary = found.summary | {"bandwidth": density.bandwidth, "data_key": observation.file_hash[:24]}
+    if plan.settings.bandwidth_study:
+        summary["bandwidth_study"] = _bandwidth_study(density, plan.eos_set, direct)
+    return replace(found, summary=summary, density=density)
+
+
+def _from_strain(observation: FromStrain, plan: _Plan) -> Weighing:
+    own = plan.likelihood(observation)
+    if (outcome := own.outcome)["status"] != "ok":
+        return Weighing(outcome | {"parameters": {}})
+    ln_likelihood = own.ln_likelihood - np.log(plan.detection(observation))
+    posterior = EOSPosterior.of(plan.eos_set, ln_likelihood, observation.names)
+    # The run's own draws of the binary follow the EOSs' weights only without selection.
+    found = plan.weighing(replace(posterior, binaries={} if plan.selection else own.binaries), [own])
+    kept = ("ln_bayes_factor", "ln_bayes_factor_error", "diagnostics", "tidal_interpolation_error")
+    notes = [no_signal(outcome["ln_bayes_factor"])] * (outcome["ln_bayes_factor"] < CLEAR_SIGNAL)
+    notes += (
+        found.summary["notes"] + rail_notes(outcome["rails"]) + [_UNSELECTED] * (plan.population and not plan.selection)
+    )
+    return replace(
+        found, summary=found.summary | {key: outcome[key] for key in kept if plan.population} | {"notes": notes}
+    )
+
+
+def _from_list(observations: Sequence[Observation], plan: _Plan) -> Weighing:
+    """Every event is weighed under the same set, so their order does not matter."""
+    total, found = np.zeros(len(plan.eos_set)), []
+    history = [{"event": "prior", **_headline(posterior := EOSPosterior.of(plan.eos_set, total, ()))}]
+    for number, observation in enumerate(observations, 1):
+        log.info("Weighing %s (%d of %d).", observation.label, number, len(observations))
+        found.append(plan.likelihood(observation))
+        if (outcome := found[-1].outcome)["status"] != "ok":
+            reason = f"{observation.label}: {outcome['reason']}"
+            return Weighing(outcome | {"reason": reason, "parameters": {}, "events": history[1:]})
+        total += found[-1].ln_likelihood - np.log(plan.detection(observation))
+        posterior = EOSPosterior.of(plan.eos_set, total, (*posterior.data, observation.names[0]))
+        bayes_factor = {key: outcome.get(key) for key in ("ln_bayes_factor", "ln_bayes_factor_error")}
+        history.append({"event": observation.label, **_headline(posterior), **bayes_factor})
+    whole = plan.weighing(posterior, found)
+    return replace(whole, summary=whole.summary | {"events": history[1:]}, history=history)
+
+
+def _headline(posterior: EOSPosterior) -> dict[str, Any]:
+    eos_set, weight = posterior.prior, posterior.weight
+    quantity = "radius" if "radius" in eos_set.stars else "lambda"
+    values = {f"{quantity}_{CANONICAL_MASS}": eos_set.at_mass(quantity, CANONICAL_MASS), "m_tov": eos_set.m_tov}
+    return {"effective_size": effective_size(weight) if weight.any() else 0.0, "parameters": intervals(values, weight)}
+
+
+def _bandwidth_study(
+    density: KernelDensity, eos_set: EOSSet, hypothesis: DirectPrior | None
+) -> dict[str, dict[str, float]]:
+    """Each source's probability under other kernels: the density's systematic error."""
+    variants = {
+        f"{factor:g} x bandwidth": replace(density, widths=factor * density.widths) for factor in _STUDIED_BANDWIDTHS
+    } | {"no reflection": replace(density, reflect=False)}
+    study = {}
+    for name, variant in variants.items():
+        likelihoods = MassIntegral(variant, eos_set, hypothesis).likelihoods()
+        evidences = {source: float(eos_set.weight @ values) for source, values in likelihoods.items()}
+        study[name] = {source: value / sum(evidences.values()) for source, value in evidences.items()}
+    return study

@@ -1,0 +1,133 @@
+"""The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
+
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from npexp.arrays import Columns, select
+from npexp.errors import require
+from npexp.gw.event import Event
+from npexp.gw.heterodyne import SEARCH
+from npexp.gw.waveform import Waveform
+from npexp.inference.exploration import Exploration, exploration_for
+from npexp.inference.findings.additions import with_findings
+from npexp.inference.findings.checks import Checks, is_sampled
+from npexp.inference.problem import Problem
+from npexp.inference.result import Posterior, Result
+from npexp.inference.sampler import sample
+from npexp.inference.sampler.adapting import ROUND_SIZE, Adapting, step
+from npexp.inference.sampler.measuring import Measuring
+from npexp.inference.sampler.proposal import SUPPORT_DRAWS, Proposal
+from npexp.inference.sampler.stopping import Verdict, diagnostics
+from npexp.inference.sampler.target import NoSupportFound
+from npexp.inference.settings import ROUGH, FastSettings
+from npexp.inference.target.binaries import BinaryTarget, sampling_space
+from npexp.inference.target.space import Box
+from npexp.progress import progress_bar
+
+_ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
+_MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
+
+
+def check_waveform(event: Event) -> None:
+    require(
+        Waveform.of(event).simple_phase,
+        f"{event.waveform} depends on the orbital phase through more than its main harmonic, so the fast sampler's "
+        "shortcuts do not hold for it: use sampler=dynesty, which treats it exactly.",
+    )
+
+
+def run_fast(
+    problem: Problem,
+    settings: FastSettings | None = None,
+    seed: int = 0,
+    exploration: Exploration | None = None,
+    workers: int = 1,
+) -> Result:
+    """Pass the same `exploration` to every hypothesis of one event and source, to pay for it once."""
+    settings = settings or FastSettings()
+    settings.check()
+    check_waveform(problem.event)
+    rng = np.random.default_rng([seed, *b"fast"])
+    exploration = exploration or exploration_for(problem, seed, workers)
+    with threadpool_limits(1):
+        if not (problem.box and exploration):
+            return with_findings(Result.no_support(problem.event.chirp_mass), problem, rng)
+        return with_findings(_sampled(problem, problem.box, exploration, settings, rng, workers), problem, rng)
+
+
+def run_fast_or_direct(
+    problem: Problem, settings: FastSettings, seed: int, exploration: Exploration | None, workers: int
+) -> Result:
+    """Where the flow is a poor fit, under the direct prior instead; `diagnostics` then has `flow_replaced`."""
+    result = run_fast(problem, settings, seed, exploration, workers)
+    if not (problem.direct and result.diagnostics.get("poor_flow")):
+        return result
+    result = run_fast(replace(problem, prior=problem.direct, direct=None), settings, seed, exploration, workers)
+    return replace(result, diagnostics=result.diagnostics | {"flow_replaced": True})
+
+
+@dataclass
+class _Tally:
+    """Watches the sampler's evaluations."""
+
+    bar: Any
+    failed: int = 0
+    failed_binary: Columns = field(default_factory=dict)
+
+    def __call__(self, columns: Columns) -> None:
+        failed = np.flatnonzero(columns["waveform_failed"])
+        self.failed += len(failed)
+        self.failed_binary = select(columns, failed[:1]) if len(failed) else self.failed_binary
+        self.bar.update(len(columns["waveform_failed"]))
+
+
+def _sampled(
+    problem: Problem, box: Box, exploration: Exploration, settings: FastSettings, rng: np.random.Generator, workers: int
+) -> Result:
+    event, common, checks = problem.event, problem.common, Checks()
+    checks.merger_time(exploration.fault)
+    space = sampling_space(event, problem.prior, common, box)
+    direct = sampling_space(event, problem.direct, common, box) if problem.direct else None
+    try:
+        with progress_bar(f"Sampling {event.name}", "waveforms") as bar:
+            fit, tally = exploration.fit_for(space, rng), _Tally(bar)
+            start = fit.proposal if fit else Proposal.broad(space)
+            state = Adapting(BinaryTarget.around(event, space, start, SEARCH, rng, workers, direct), start)
+            if not fit or fit.power < 1:  # the exploration may have passed this hypothesis's posterior by
+                searched, evaluations = step(state, rng, 2 * ROUND_SIZE, Proposal.broad(space) if fit else start)
+                state = replace(state, pool=searched.pool, calls=searched.calls)
+                tally(evaluations)
+            # A run that cannot count needs only to tell whether it could matter.
+            return _judged(*sample(state, ROUGH if checks.faults else settings, rng, tally), tally, checks, rng)
+    except NoSupportFound:
+        checks.expect(False, "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
+        # As if what it has there fitted as well as the window's average binary.
+        rough = {"untrusted_ln_bayes_factor": exploration.ln_evidence - np.log(SUPPORT_DRAWS)}
+        return Result("unconverged", " ".join(checks.faults), diagnostics=checks.diagnostics | rough)
+
+
+def _judged(found: Measuring, verdict: Verdict, tally: _Tally, checks: Checks, rng: np.random.Generator) -> Result:
+    assert isinstance(found.target, BinaryTarget)
+    likelihood, columns, (ln_evidence, error) = found.target.likelihood, found.columns, found.evidence
+    event, heterodyne = likelihood.event, likelihood.heterodyne
+    checks.faults += verdict.faults
+    kept = {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}
+    posterior = Posterior.of(kept, found.weight, rng)
+    if tally.failed > _MOST_FAILED * found.calls:
+        checks.faults.append(
+            f"{event.waveform} gave no waveform for {tally.failed} of {found.calls} binaries: "
+            f"{heterodyne.waveform.failure(tally.failed_binary, heterodyne.nodes)}"
+        )
+    likelihood_error = checks.against_exact_likelihood(event, posterior.samples)
+    if found.target.direct:
+        checks.flow_shift(found.own_evidence[0], ln_evidence, verdict.poor_stand_in)
+    checks.diagnostics |= diagnostics(found) | {
+        "failed_waveforms": tally.failed,
+        "heterodyne_nodes": len(heterodyne.nodes),
+        "extrinsic_draws": likelihood.draws,
+    }
+    total_error = float(np.hypot(error, likelihood_error))
+    return Result.judged(checks.faults, ln_evidence, total_error, posterior, checks.diagnostics)

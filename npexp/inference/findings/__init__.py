@@ -1,0 +1,1 @@
+"""What is checked, derived and said of every sampler's result."""

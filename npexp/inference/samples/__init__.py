@@ -1,0 +1,1 @@
+"""What serves the readers of other analyses' posterior samples."""

@@ -1,0 +1,1 @@
+"""Where an event's signal lies, before any hypothesis is named."""

@@ -1,0 +1,102 @@
+"""The fast likelihood of a hypothesis's binaries, as the sampler's target."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from npexp.arrays import Array, Columns, select
+from npexp.cosmology import redshift_at
+from npexp.gw.event import Event
+from npexp.gw.fast_likelihood import DistancePrior, FastLikelihood, TimePrior
+from npexp.gw.heterodyne import FINAL, Accuracy
+from npexp.inference.parameters import key_parameters
+from npexp.inference.sampler.adapting import SHARPENING_DRAWS
+from npexp.inference.sampler.proposal import Proposal
+from npexp.inference.sampler.target import Target
+from npexp.inference.target.precession import precession_band
+from npexp.inference.target.space import Box, Space, marginalised_parameters
+from npexp.priors.common import CommonPriors
+from npexp.priors.prior import Prior
+
+_FIRST_DRAWS = 64  # by trial: of the extrinsic parameters, before any guide
+_TEMPERED_ERROR = 0.25  # in the tempered ln L: it costs 6% of the effective size
+_IDLE_LN_WEIGHT = 12.0  # a batch's draws below this, together, weigh less than 1% of its heaviest
+TIME_MARGIN = 0.004  # seconds: a few times the error of an arrival time at an SNR of 8
+_EDGE_SHARE = 3e-3  # a tenth of the default error of ln B
+
+
+def sampling_space(event: Event, prior: Prior, common: CommonPriors, box: Box, with_distance: bool = False) -> Space:
+    """Distance is marginalised unless the prior needs the redshift, to find source-frame masses and their tides."""
+    kept = {"luminosity_distance"} if with_distance or prior.source_frame else set()
+    return Space(prior, common, box, marginalised_parameters(common) - kept, precession_band(event))
+
+
+def time_prior(common: CommonPriors, event: Event) -> TimePrior:
+    start, end = common.limits("geocent_time")
+    prior = common.priors["geocent_time"]
+    density = np.ones(2) if prior.is_fixed else prior.prob(np.linspace(start, end, 513))
+    return TimePrior(start - event.trigger_time, end - event.trigger_time, density)
+
+
+@dataclass(frozen=True)
+class BinaryTarget(Target):
+    space: Space
+    likelihood: FastLikelihood
+    accuracy: Accuracy
+    direct: Space | None = None
+    """If `space` has a flow, the same coordinates under the direct prior."""
+
+    @classmethod
+    def around(
+        cls,
+        event: Event,
+        space: Space,
+        proposal: Proposal,
+        accuracy: Accuracy,
+        rng: np.random.Generator,
+        workers: int = 1,
+        direct: Space | None = None,
+    ) -> "BinaryTarget":
+        """Of this accuracy for the proposal's draws."""
+        binaries = select(space.binaries(proposal.draw_allowed(SHARPENING_DRAWS, rng)[1])[1], slice(SHARPENING_DRAWS))
+        law, distances = space.common.priors["luminosity_distance"], None
+        if "luminosity_distance" not in binaries:
+            distances = DistancePrior.of(law.cdf, *space.common.limits("luminosity_distance"))
+            binaries["luminosity_distance"] = law.rescale(rng.random(len(binaries["mass_1"])))
+        likelihood = FastLikelihood.around(event, binaries, time_prior(space.common, event), accuracy, workers)
+        return cls(space, replace(likelihood, draws=_FIRST_DRAWS, distance_prior=distances), accuracy, direct)
+
+    def __call__(self, points: Array, random: Array) -> Columns:
+        binaries = self.space.binaries(points)[1]
+        columns = binaries | self.likelihood(binaries, random)
+        return {"redshift": redshift_at(columns["luminosity_distance"])} | columns
+
+    @property
+    def random_numbers(self) -> int:
+        return self.likelihood.random_numbers
+
+    @property
+    def exact(self) -> "BinaryTarget | None":
+        return replace(self, space=self.direct, direct=None) if self.direct else None
+
+    def reported(self, columns: Columns) -> list[Array]:
+        return key_parameters(columns)
+
+    def guided(self, columns: Columns, weight: Array, power: float) -> "BinaryTarget":
+        return replace(self, likelihood=self.likelihood.guided_by(columns, weight, np.sqrt(power)))
+
+    def sharpened(self, draws: Columns, power: float | None) -> "BinaryTarget":
+        old = self.likelihood
+        accuracy = replace(self.accuracy, ln_likelihood_error=_TEMPERED_ERROR / power) if power else FINAL
+        new = FastLikelihood.around(old.event, draws, old.time_prior, accuracy)
+        return replace(self, likelihood=replace(old, heterodyne=new.heterodyne, window=new.window), accuracy=accuracy)
+
+    def trimmed(self, batch: Columns) -> "BinaryTarget":
+        times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]
+        if not len(times):
+            return self
+        return replace(self, likelihood=self.likelihood.narrowed(times.min() - TIME_MARGIN, times.max() + TIME_MARGIN))
+
+    def covers(self, columns: Columns, weight: Array) -> bool:
+        near = self.likelihood.near_dropped_times(columns["lagged_time"], TIME_MARGIN / 2)
+        return bool(weight[near].sum() <= _EDGE_SHARE * weight.sum())

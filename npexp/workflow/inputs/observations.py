@@ -1,0 +1,45 @@
+"""From an event's config to what `constrain` weighs: its posterior samples, or else its strain."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from npexp.inference.analysis.observations import FromSamples, FromStrain, Observation
+from npexp.inference.analysis.steps import Steps
+from npexp.inference.event_samples import EventSamples
+from npexp.priors.sources import Source
+from npexp.workflow.inputs.entries import typed
+from npexp.workflow.inputs.events import data_name, get_signal, real_names
+from npexp.workflow.inputs.hypotheses import get_source
+from npexp.workflow.inputs.schema import Config, EventConfig
+from npexp.workflow.inputs.workspace import Workspace
+
+
+def listed_events(config: Config) -> Iterator[tuple[EventConfig, Source | None]]:
+    """The entries of `events`, each with its own source if it has one; or else the one `event`."""
+    for entry in config.events:
+        groups = {"event": {key: value for key, value in entry.items() if key != "source"}}
+        own = typed(groups | {key: value for key, value in entry.items() if key == "source"})
+        yield own["event"], get_source(own["source"]) if "source" in own else None
+    if not config.events:
+        yield config.event, None
+
+
+def read_samples(event: EventConfig, workspace: Workspace) -> EventSamples:
+    path = workspace.input(str(event.posterior), "posterior file")
+    return EventSamples.read(path, event.sampling_prior, event.mass_frame, event.posterior_label)
+
+
+def get_observation(
+    event: EventConfig, source: Source, config: Config, steps: Steps, workspace: Workspace
+) -> Observation:
+    if not event.posterior:
+        signal = partial(get_signal, event, config.waveform, workspace)
+        return FromStrain(event.name, source, data_name(event), signal, steps)
+    samples, (file_hash,) = (
+        read_samples(event, workspace),
+        workspace.contents([workspace.input(event.posterior, "file")]),
+    )
+    # The default event, which is simulated, only carries the file's name.
+    label = event.posterior.rpartition("/")[2] if event.injection else event.name
+    name = next(iter(real_names(event)), None)
+    return FromSamples(label, source, samples, file_hash, name, config.task.bandwidth)

@@ -1,0 +1,1 @@
+"""A job's folder and record, the cache, and MLflow."""

@@ -1,0 +1,1 @@
+"""One module for each task. Its `run(job)` reads the config, calls the library and writes files."""
