@@ -150,6 +150,11 @@ def test_a_constraint_with_the_wrong_keys(tmp_path, keys, message):
         eos_set_of(configured_job(tmp_path, f"eos_set.extra_constraints=[{{{keys}}}]"))
 
 
+def test_an_unnamed_constraint_keeps_the_name_that_stored_sets_know_it_by():
+    given = {"maximum": 3, "kind": "m_tov", "error": 0.1, "minimum": None}
+    assert constraint_config(given).name == "m_tov {'error': 0.1, 'maximum': 3.0}"
+
+
 def test_config_options_equal_the_python_constants(tmp_path):
     assert flow_settings(configured_job(tmp_path, "flow_arch=paper").config.flow_arch) == PAPER
     for name in ("uniform", "gaussian", "double_gaussian", "astrophysical"):

@@ -1,7 +1,7 @@
 """The keys of each kind of EOS set, and of each kind of constraint. docs/eos_sets.md explains them."""
 
 import math
-from dataclasses import MISSING, dataclass, field, fields
+from dataclasses import MISSING, dataclass, field, fields, replace
 from typing import Any, ClassVar, cast
 
 from omegaconf import OmegaConf
@@ -29,17 +29,17 @@ class PulsarMass(ConstraintSchema):
 
 @dataclass
 class MaximumMass(ConstraintSchema):
+    error: float = 0.0
     minimum: float = 0.0
     maximum: float = math.inf
-    error: float = 0.0
 
 
 @dataclass
 class MassRadius(ConstraintSchema):
+    minimum_mass: float = 1.0
     samples: list[str] = field(default_factory=list)
     layouts: list[str] = field(default_factory=list)
     mixtures: list[Any] = field(default_factory=list)
-    minimum_mass: float = 1.0
     role: ClassVar[str] = "mass-radius file"
 
     @property
@@ -86,8 +86,8 @@ def stated(entry: Any) -> dict[str, Any]:
 
 def constraint_config(entry: Any) -> ConstraintSchema:
     given = stated(entry)
-    kind = given.pop("kind", None)
-    name = given.pop("name", None) or f"{kind} {given}"
+    kind, own_name = given.pop("kind", None), given.pop("name", None)
+    name = own_name or f"{kind} {given}"
     require(str(kind) in CONSTRAINTS, f"The constraint {name} needs a kind: one of {', '.join(CONSTRAINTS)}.")
     keys = {key.name: key.default is key.default_factory is MISSING for key in fields(CONSTRAINTS[kind])[1:]}
     needed, optional = (sorted(key for key in keys if keys[key] == wanted) for wanted in (True, False))
@@ -96,9 +96,12 @@ def constraint_config(entry: Any) -> ConstraintSchema:
         f"The constraint {name} ({kind}) needs {needed} and may have {optional}, not {sorted(given)}.",
     )
     try:
-        return cast(ConstraintSchema, OmegaConf.to_object(OmegaConf.merge(CONSTRAINTS[kind], given | {"name": name})))
+        config = cast(ConstraintSchema, OmegaConf.to_object(OmegaConf.merge(CONSTRAINTS[kind], given | {"name": name})))
     except OmegaConfBaseException as error:
         raise InputError(f"The constraint {name}, {error.full_key}: {str(error).splitlines()[0]}") from error
+    # Sets remember this name, so it depends on neither the order nor the spelling of the values.
+    values = {key: getattr(config, key) for key in keys if key in given}
+    return config if own_name else replace(config, name=f"{kind} {values}")
 
 
 @dataclass
