@@ -29,8 +29,8 @@ _NEGLIGIBLE = 16.0  # in ln L: a term so far down is lost in the series' single 
 # Roberts' additive sequence in four dimensions, powers of the root of x⁵ = x + 1; and √2 − 1 for the distance.
 _STEPS = (*(1.1673039782614187**-power for power in range(1, 5)), 2**0.5 - 1)
 _FAST = {"reassoc", "contract", "arcp", "nsz"}
-# Only the whole is cached. With parts from a cache it is optimised otherwise, and processes would round differently.
-_compile = numba.njit(fastmath=_FAST, error_model="numpy")
+# Inlined, or a process that compiled a part would round otherwise than one that loaded the whole from numba's cache.
+_compile = numba.njit(fastmath=_FAST, error_model="numpy", forceinline=True)
 
 
 class Network(NamedTuple):

@@ -25,6 +25,19 @@ class FastSettings:
         """The floor pays for adapting, which costs as much when less is asked for."""
         return self.max_calls or 100 * max(self.effective_samples, self.target_error**-2, 3000)
 
+    def relaxed(self) -> "FastSettings":
+        """For a hypothesis that the data rule out. What was asked beyond the defaults is kept."""
+        default = FastSettings()
+        if (
+            self.max_calls
+            or self.target_error < default.target_error
+            or self.effective_samples > default.effective_samples
+        ):
+            return self
+        return FastSettings(
+            max(self.target_error, ROUGH.target_error), min(self.effective_samples, ROUGH.effective_samples)
+        )
+
     def check(self) -> None:
         require(1e-3 <= self.target_error < math.inf, "sampler.target_error must be at least 0.001.")
         require(0 < self.effective_samples <= 10**6, "sampler.effective_samples must lie between 1 and 1,000,000.")

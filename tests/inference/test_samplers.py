@@ -147,6 +147,19 @@ def test_redshift_is_bilbys():
         )
 
 
+@pytest.mark.slow
+def test_a_hypothesis_that_is_ruled_out_is_sampled_roughly_and_rightly():
+    """Its stars are eight times too easily deformed."""
+    event, stiff = small_event(luminosity_distance=25.0), toy_set()
+    stiff.stars["lambda"][:] *= 8
+    posed = problem(event, DirectPrior(BNS, UNIFORM, stiff), **KNOWN_GEOMETRY)
+    explored = explore(event, BNS, posed.common)
+    rough, fine = (run_fast(posed, FastSettings(max_calls=calls), 0, explored) for calls in (None, 300_000))
+    assert rough.diagnostics["ruled_out"] and 500 <= rough.effective_sample_size < 3000 <= fine.effective_sample_size
+    error = np.hypot(rough.ln_bayes_factor_error, fine.ln_bayes_factor_error)
+    assert rough.ln_bayes_factor == pytest.approx(fine.ln_bayes_factor, abs=4 * error)
+
+
 def test_noise_alone_gives_no_detection(direct):
     result = run_fast(problem(noise_event(), direct["bns"]), QUICK)
     assert result.ln_bayes_factor < 0

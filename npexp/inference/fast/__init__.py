@@ -16,8 +16,8 @@ from npexp.inference.findings.additions import with_findings
 from npexp.inference.findings.checks import Checks, is_sampled
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
-from npexp.inference.sampler import sample
-from npexp.inference.sampler.adapting import ROUND_SIZE, Adapting, step
+from npexp.inference.sampler import SETTLED_SIZE, sample
+from npexp.inference.sampler.adapting import ROUND_SIZE, Adapting, settled, step
 from npexp.inference.sampler.measuring import Measuring
 from npexp.inference.sampler.proposal import SUPPORT_DRAWS, Proposal
 from npexp.inference.sampler.stopping import Verdict, diagnostics
@@ -28,6 +28,7 @@ from npexp.inference.target.space import Box
 from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
+RULED_OUT = 15.0  # in ln B, below the uninformed prior's: beyond what a population loses by its wider range of masses
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
@@ -100,8 +101,12 @@ def _sampled(
                 searched, evaluations = step(state, rng, 2 * ROUND_SIZE, Proposal.broad(space) if fit else start)
                 state = replace(state, pool=searched.pool, calls=searched.calls)
                 tally(evaluations)
-            # A run that cannot count needs only to tell whether it could matter.
-            return _judged(*sample(state, ROUGH if checks.faults else settings, rng, tally), tally, checks, rng)
+            state = settled(state, SETTLED_SIZE, rng, tally)
+            if checks.faults:  # a run that cannot count needs only to tell whether it could matter
+                settings = ROUGH
+            elif state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT and settings.relaxed() != settings:
+                settings, checks.diagnostics["ruled_out"] = settings.relaxed(), True
+            return _judged(*sample(state, settings, rng, tally), tally, checks, rng)
     except NoSupportFound:
         checks.expect(False, "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
         # As if what it has there fitted as well as the window's average binary.

@@ -24,6 +24,8 @@ def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None
         found += [no_signal(ln_bayes_factor, by_this_hypothesis=bool(missed)), *filter(None, [missed])]
     else:
         found += [*filter(None, [missed]), *rail_notes(result.rails)]
+    if result.status == "ok" and "ruled_out" in result.diagnostics:
+        found.append("This hypothesis fits far worse than the uninformed prior, so it is sampled only roughly.")
     if "flow_replaced" in result.diagnostics:
         found.append("The flow is a poor fit where this event lies, so the direct prior is used.")
     found += event.notes

@@ -8,18 +8,18 @@ from npexp.inference.sampler.stopping import Verdict, contradicts_guide, verdict
 from npexp.inference.sampler.target import NoSupportFound
 from npexp.inference.settings import FastSettings
 
-_SETTLED_SIZE = 400  # enough for two components; measuring goes on adapting
+SETTLED_SIZE = 400  # enough for two components; measuring goes on adapting
 
 
 def sample(
     state: Adapting, settings: FastSettings, rng: np.random.Generator, watch: Watcher = lambda _: None
 ) -> tuple[Measuring, Verdict]:
     """The target is rough at first, and later trimmed. If measuring belies either shortcut, it starts again without."""
-    state = sharpened(settled(state, _SETTLED_SIZE, rng, watch), rng, final=True)
+    state = sharpened(settled(state, SETTLED_SIZE, rng, watch), rng, final=True)
     found, outcome = _measured(state, settings, rng, watch, shortcuts=True)
     if outcome.more or not found.target.covers(found.columns, found.weight):
         state = Adapting(state.target, found.proposal, calls=found.calls)
-        state = sharpened(settled(state, _SETTLED_SIZE, rng, watch), rng, final=True)
+        state = sharpened(settled(state, SETTLED_SIZE, rng, watch), rng, final=True)
         found, outcome = _measured(state, settings, rng, watch, shortcuts=False)
     if not found.effective_size:
         raise NoSupportFound

@@ -26,6 +26,7 @@ class Adapting:
     proposal: Proposal
     pool: Pool = field(default_factory=Pool)
     calls: int = 0
+    rounds: int = 0
     power: float = 0.0
     """That tempered the last fit. Zero before the first."""
 
@@ -38,7 +39,7 @@ def step(
     pool = state.pool.with_batch(batch)
     fit = Fit.of(state.target.space, pool.columns["point"], pool.ln_weight, rng)
     target = state.target.guided(select(pool.columns, fit.rows), fit.weight, fit.power)
-    return Adapting(target, fit.proposal, pool, state.calls + len(batch), fit.power), batch.columns
+    return Adapting(target, fit.proposal, pool, state.calls + len(batch), state.rounds + 1, fit.power), batch.columns
 
 
 def sharpened(state: Adapting, rng: np.random.Generator, final: bool = False) -> Adapting:
@@ -51,7 +52,7 @@ def sharpened(state: Adapting, rng: np.random.Generator, final: bool = False) ->
 def settled(state: Adapting, size: float, rng: np.random.Generator, watch: Watcher = lambda _: None) -> Adapting:
     """After rounds until the pool, untempered, has this effective size."""
     sharp_at = state.power
-    for done in range(_MOST_ROUNDS):
+    for done in range(_MOST_ROUNDS - state.rounds):
         if state.power and state.pool.effective_size >= size:
             break
         if state.power and (done % _ROUNDS_PER_SHARPENING == 0 or 0 < _POWER_PER_SHARPENING * sharp_at < state.power):
