@@ -149,9 +149,9 @@ def test_redshift_is_bilbys():
 
 @pytest.mark.slow
 def test_a_hypothesis_that_is_ruled_out_is_sampled_roughly_and_rightly():
-    """Its stars are eight times too easily deformed."""
-    event, stiff = small_event(luminosity_distance=25.0), toy_set()
-    stiff.stars["lambda"][:] *= 8
+    """Its stars are 25 times too easily deformed."""
+    event, stiff = small_event(luminosity_distance=60.0), toy_set()
+    stiff.stars["lambda"][:] *= 25
     posed = problem(event, DirectPrior(BNS, UNIFORM, stiff), **KNOWN_GEOMETRY)
     explored = explore(event, BNS, posed.common)
     rough, fine = (run_fast(posed, FastSettings(max_calls=calls), 0, explored) for calls in (None, 300_000))

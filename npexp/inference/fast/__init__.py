@@ -28,7 +28,7 @@ from npexp.inference.target.space import Box
 from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
-RULED_OUT = 15.0  # in ln B, below the uninformed prior's: beyond what a population loses by its wider range of masses
+RULED_OUT = 15.0  # in ln B, below the exploration's: beyond what a population loses by its wider range of masses
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
