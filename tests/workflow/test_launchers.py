@@ -7,6 +7,7 @@ import sys
 import time
 from contextlib import closing
 
+import matplotlib
 import pytest
 from cases import QUICK, npexp, optional, summary, toy_set
 
@@ -32,7 +33,9 @@ def local_ray(home):
     """Ray stays on loopback. Without this file in the home folder it would ask cloud providers which one it runs on."""
     (home / "ray_bootstrap_config.yaml").write_text("{}")
     local = {"RAY_ADDRESS": "local", "RAY_USAGE_STATS_ENABLED": "0", "RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER": "0"}
-    return os.environ | local | {"HOME": str(home)}
+    # Its workers would yield to the other tests, and build matplotlib's font cache again.
+    quick = {"RAY_worker_niceness": "0", "MPLCONFIGDIR": matplotlib.get_cachedir()}
+    return os.environ | local | quick | {"HOME": str(home)}
 
 
 @pytest.fixture(scope="module")
