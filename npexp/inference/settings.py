@@ -25,18 +25,12 @@ class FastSettings:
         """The floor pays for adapting, which costs as much when less is asked for."""
         return self.max_calls or 100 * max(self.effective_samples, self.target_error**-2, 3000)
 
-    def relaxed(self) -> "FastSettings":
-        """For a hypothesis that the data rule out. What was asked beyond the defaults is kept."""
-        default = FastSettings()
-        if (
-            self.max_calls
-            or self.target_error < default.target_error
-            or self.effective_samples > default.effective_samples
-        ):
-            return self
-        return FastSettings(
-            max(self.target_error, ROUGH.target_error), min(self.effective_samples, ROUGH.effective_samples)
-        )
+    def relaxed(self) -> "FastSettings | None":
+        """For a hypothesis that the data rule out. None if more than the defaults was asked for."""
+        error, samples = self.target_error, self.effective_samples
+        if self.max_calls or error < FastSettings.target_error or samples > FastSettings.effective_samples:
+            return None
+        return FastSettings(max(error, ROUGH.target_error), min(samples, ROUGH.effective_samples))
 
     def check(self) -> None:
         require(1e-3 <= self.target_error < math.inf, "sampler.target_error must be at least 0.001.")

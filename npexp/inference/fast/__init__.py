@@ -28,7 +28,7 @@ from npexp.inference.target.space import Box
 from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
-RULED_OUT = 15.0  # in ln B, below the exploration's: beyond what a population loses by its wider range of masses
+RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
@@ -104,8 +104,8 @@ def _sampled(
             state = settled(state, SETTLED_SIZE, rng, tally)
             if checks.faults:  # a run that cannot count needs only to tell whether it could matter
                 settings = ROUGH
-            elif state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT and settings.relaxed() != settings:
-                settings, checks.diagnostics["ruled_out"] = settings.relaxed(), True
+            elif state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT and (relaxed := settings.relaxed()):
+                settings, checks.diagnostics["ruled_out"] = relaxed, True
             return _judged(*sample(state, settings, rng, tally), tally, checks, rng)
     except NoSupportFound:
         checks.expect(False, "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")

@@ -24,9 +24,9 @@ _CELLS, _NARROWEST_CELLS, _FLOOR = 128, 2.0, 1e-6
 
 
 def needs_more_eoss(result: Result) -> bool:
-    """A fit to noise is not worth them."""
+    """A fit to noise is not worth them, and nor is a hypothesis that is ruled out."""
     few = result.diagnostics.get("eos_draw_error", 0.0) > LARGEST_DRAW_ERROR
-    return bool(few and (result.ln_bayes_factor or 0.0) > CLEAR_SIGNAL)
+    return bool(few and (result.ln_bayes_factor or 0.0) > CLEAR_SIGNAL and "ruled_out" not in result.diagnostics)
 
 
 def refined_set(
