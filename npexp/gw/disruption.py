@@ -21,7 +21,8 @@ def disruption_factor(binaries: Columns, frequencies: Array, reference_frequency
     The frequencies rise from the early inspiral, and the last sets the time origin. NaN where LAL has no waveform.
     The factor depends on the total mass only through M f, so it is computed for a star that the model accepts.
     """
-    ratios = np.minimum(binaries["mass_1"] / binaries["mass_2"], LARGEST_RATIO * (1 - 1e-9))
+    # At equal masses, rounding would make LAL print a complaint.
+    ratios = np.clip(binaries["mass_1"] / binaries["mass_2"], 1 + 1e-6, LARGEST_RATIO * (1 - 1e-9))
     stretches = (binaries["mass_1"] + binaries["mass_2"]) / (_STAR_MASS * (1 + ratios))
     spins = (binaries[f"a_{body}"] * np.cos(binaries[f"tilt_{body}"]) for body in (1, 2))
     rows = np.column_stack([ratios, stretches, binaries["lambda_2"], *spins]).tolist()

@@ -1,5 +1,6 @@
 """XP_matter against LAL's own models, through bilby's calls of them."""
 
+import ctypes
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ from cases import INJECTION, noise_event
 from npexp.arrays import one_row
 from npexp.errors import InputError
 from npexp.gw.bilby_likelihoods import exact_signal
+from npexp.gw.disruption import disruption_factor
 from npexp.gw.waveform import Waveform
 from npexp.inference.problem import Problem
 from npexp.priors.common import CommonPriors
@@ -99,3 +101,11 @@ def test_a_model_that_cannot_serve_gives_its_true_cause(capfd):
     with pytest.raises(InputError, match=r"SEOBNRv4ROM.*LAL_DATA_PATH"):
         Waveform.of(replace(EVENT, waveform="SEOBNRv4_ROM_NRTidalv2_NSBH"))
     assert "XLAL" not in capfd.readouterr().err
+
+
+def test_nearly_equal_masses_print_nothing(capfd):
+    mass_1 = 1.4 * (1 + np.geomspace(1e-16, 1e-7, 200))
+    binaries = {name: np.full(200, value) for name, value in INJECTION.items()} | {"mass_1": mass_1}
+    assert np.isfinite(disruption_factor(binaries | {"mass_2": np.full(200, 1.4)}, np.geomspace(20, 900, 9), 20)).all()
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr() == ("", "")
