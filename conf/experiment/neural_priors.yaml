@@ -3,6 +3,8 @@
 # `hypothesis` pairs a population with an EOS set, since not every pair is wanted.
 experiment_name: neural_priors
 waveform: IMRPhenomXP_NRTidalv3
+sampler:
+  max_calls: 300000  # so that hypotheses which are ruled out get their numbers too
 eos_set:
   variant: paper
   draw_more: false

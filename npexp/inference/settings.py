@@ -30,7 +30,7 @@ class FastSettings:
         error, samples = self.target_error, self.effective_samples
         if self.max_calls or error < FastSettings.target_error or samples > FastSettings.effective_samples:
             return None
-        return FastSettings(max(error, ROUGH.target_error), min(samples, ROUGH.effective_samples))
+        return FastSettings(max(error, ROUGH.target_error), min(samples, ROUGH.effective_samples), ROUGH.max_calls)
 
     def check(self) -> None:
         require(1e-3 <= self.target_error < math.inf, "sampler.target_error must be at least 0.001.")
