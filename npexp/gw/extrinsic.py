@@ -28,9 +28,8 @@ _GAIN_WIDTH = 0.6  # the scale of the logistic law that is nearest a unit Gaussi
 _NEGLIGIBLE = 16.0  # in ln L: a term so far down is lost in the series' single precision
 # Roberts' additive sequence in four dimensions, powers of the root of x⁵ = x + 1; and √2 − 1 for the distance.
 _STEPS = (*(1.1673039782614187**-power for power in range(1, 5)), 2**0.5 - 1)
-_FAST = {"reassoc", "contract", "arcp", "nsz"}
-# Inlined, or a process that compiled a part would round otherwise than one that loaded the whole from numba's cache.
-_compile = numba.njit(fastmath=_FAST, error_model="numpy", forceinline=True)
+# No fastmath: a process that compiled the kernel would round otherwise than one that loaded it from numba's cache.
+_compile = numba.njit(cache=True, error_model="numpy", forceinline=True)
 
 
 class Network(NamedTuple):
@@ -72,7 +71,7 @@ class Gains(NamedTuple):
     """Their prior's distribution function, at the edges of bins that are even in the logarithm."""
 
 
-@numba.njit(cache=True, fastmath=_FAST, error_model="numpy")
+@_compile
 def marginalise(
     series: Array, norms: Array, lags: Array, given: Array, uniforms: Array, network: Network, times: Times,
     gains: Gains, draws: int, sum_phase: bool,
@@ -288,7 +287,8 @@ def _project(
         position = (time + _delay(network, detector, x, y, z) - times.first) / times.step
         low = min(max(int(position), 1), series.shape[2] - 3)
         t = position - low
-        kernel = ((1 - t) ** 3 / 6, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - (1 - t) ** 2 * (1 + t) / 2, t**3 / 6)
+        s = 1 - t
+        kernel = (1 / 6 * s * s * s, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), 1 / 6 * t * t * t)
         overlap_plus, overlap_cross = 0j, 0j
         for m in range(4):
             first, second = series[0, detector, low - 1 + m], series[1, detector, low - 1 + m]
