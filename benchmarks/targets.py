@@ -49,7 +49,7 @@ def commands(folder):
     for arguments in (["--help"], ["--cfg", "job"], ["sampler.target_eror=1"]):
         row(" ".join(["npexp", *arguments]), 1.5, npexp(folder, *arguments, check=False).wall)
     uncompiled = os.environ | {"NUMBA_CACHE_DIR": str(folder / "numba")}
-    command(folder, "The README's first command, nothing compiled", 90, "-m", "source=bns,nsbh", env=uncompiled)
+    command(folder, "Two sources, nothing compiled", 90, "-m", "source=bns,nsbh", env=uncompiled)
     shutil.rmtree(folder / "outputs")
     command(folder, "One hypothesis, empty cache, EOS set and flow included", 60)
 
