@@ -12,7 +12,8 @@ import pytest
 from cases import QUICK, npexp, optional, summary, toy_set
 
 pytestmark = [pytest.mark.xdist_group("launchers"), pytest.mark.slow]
-SWEEP = ["-m", *QUICK, "eos_set=file", "eos_set.path=toy.npz", "population=uniform,uninformed", "hydra.sweep.dir=sweep"]
+TOY = ["eos_set=file", "eos_set.path=toy.npz", "prior=direct"]
+SWEEP = ["-m", *QUICK, *TOY, "population=uniform,uninformed", "hydra.sweep.dir=sweep"]
 
 
 def prepared(folder):
