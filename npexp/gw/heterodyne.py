@@ -84,7 +84,7 @@ class Heterodyne:
         basis = BSpline.design_matrix(position, make_interp_spline(position[index], position[index]).t, 3)
         to_nodes = splu(basis[index].T.tocsc().astype(complex)).solve
         linear = to_nodes(_correlate(basis, filtered, frequencies, grid)).astype(np.complex64, order="C")
-        quadratic = to_nodes(basis.T @ power.T + 0j).real
+        quadratic = to_nodes(basis.T @ power.T + 0j).real.copy()  # a view would round otherwise than a worker's copy
         lag_weights = _lag_weights(frequencies, power.sum(axis=0), index)
         return cls(
             waveform,

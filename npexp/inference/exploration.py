@@ -71,7 +71,8 @@ class Exploration:
     @classmethod
     def load(cls, path: str | Path) -> "Exploration":
         with storage.opened(path, FILE_KIND) as (header, arrays):
-            return cls(Box(*map(tuple, header.pop("box"))), **header | arrays)
+            box, names = Box(*map(tuple, header.pop("box"))), header.pop("names")
+            return cls(box, names, arrays["points"], arrays["ln_weight"], **header)
 
 
 def exploration_space(event: Event, source: Source, common: CommonPriors, with_distance: bool = True) -> Space:

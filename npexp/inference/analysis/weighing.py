@@ -96,7 +96,9 @@ def weigh(
         if isinstance(first, FromSamples)
         else _from_strain(first, plan)
     )
-    summary = dict(found.summary, event=f"{len(observations)} events" if len(observations) > 1 else first.label)
+    summary = dict[str, Any](
+        found.summary, event=f"{len(observations)} events" if len(observations) > 1 else first.label
+    )
     summary |= {"mass_prior": binaries.name if population else "flat", "selection": selection}
     summary["notes"] = summary.get("notes", []) + fit_range_notes(summary.get("outside_fit_range", {}))
     return replace(found, summary=summary | ({} if listed else {"source": first.source.name}))
