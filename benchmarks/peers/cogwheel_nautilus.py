@@ -10,10 +10,10 @@ import time
 
 import numpy as np
 from cogwheel import gw_prior, sampling
-from cogwheel.data import EventData
 from cogwheel.likelihood import MarginalizedExtrinsicLikelihoodQAS
 from cogwheel.posterior import Posterior
 from cogwheel.prior import CombinedPrior, FixedPrior
+from cogwheel_data import event_data
 
 from npexp.gw.event import Event
 from npexp.priors.binary import lambda_tilde
@@ -35,14 +35,7 @@ class Uninformed(gw_prior.combined.RegisteredPriorMixin, CombinedPrior):
 
 
 event = Event.load(sys.argv[1])
-segment = event.segment
-frequencies = np.arange(round(2048 * segment.duration) + 1) / segment.duration
-strain, whitening = (np.zeros((len(event.detectors), len(frequencies)), kind) for kind in (complex, float))
-strain[:, segment.bins], whitening[:, segment.bins] = event.strain, event.psd**-0.5
-names = [name[0] for name in event.detectors]
-data = EventData(
-    event.name, frequencies, strain, whitening, names, event.trigger_time, event.trigger_time - segment.start_time
-)
+data = event_data(event)
 
 started = time.process_time()
 posterior = Posterior.from_event(

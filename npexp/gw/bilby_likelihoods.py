@@ -9,11 +9,14 @@ import numpy as np
 from npexp.arrays import Array, Columns, one_row, row
 from npexp.gw.calibration import NODES, PREFIX, Calibration
 from npexp.gw.event import Event
-from npexp.gw.waveform import PARAMETERS, Waveform
+from npexp.gw.model import PARAMETERS, Model
+from npexp.gw.waveform import Waveform
+
+_HIGHEST_MODE = 4  # of a model that cannot be split: that of LAL's precessing ones
 
 
 def interferometers(event: Event) -> Any:
-    segment, rate = event.segment, 2 * Waveform.of(event).top_frequency
+    segment, rate = event.segment, 2 * Model.of(event).top_frequency
     network = bilby.gw.detector.InterferometerList(list(event.detectors))
     for detector, strain, psd in zip(network, event.strain, event.psd, strict=True):
         padded = np.zeros(round(rate * segment.duration / 2) + 1, complex)
@@ -32,68 +35,69 @@ def interferometers(event: Event) -> Any:
     return network
 
 
-def _generator_settings(event: Event) -> dict[str, Any]:
-    waveform = Waveform.of(event)
-    return {
-        "duration": event.segment.duration,
-        "sampling_frequency": 2 * waveform.top_frequency,
-        "frequency_domain_source_model": bilby.gw.source.lal_binary_neutron_star,
-        "parameter_conversion": bilby.gw.conversion.convert_to_lal_binary_neutron_star_parameters,
-        "waveform_arguments": {
-            "waveform_approximant": waveform.approximant,
-            "reference_frequency": waveform.reference_frequency,
-            "minimum_frequency": event.segment.frequencies[0],
+class _Generator(bilby.gw.WaveformGenerator):
+    def __init__(self, event: Event) -> None:
+        self.waveform, self.segment = Waveform.of(event), event.segment
+        super().__init__(
+            duration=event.segment.duration,
+            sampling_frequency=2 * self.waveform.model.top_frequency,
+            frequency_domain_source_model=bilby.gw.source.lal_binary_neutron_star,
+            parameter_conversion=bilby.gw.conversion.convert_to_lal_binary_neutron_star_parameters,
+            waveform_arguments={
+                "waveform_approximant": event.waveform,
+                "reference_frequency": event.reference_frequency,
+            },
+        )
+
+
+class _GridGenerator(_Generator):
+    """bilby's own calls of LAL on the whole grid, times any factor for matter."""
+
+    def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns:
+        converted = self.parameter_conversion(dict(parameters))[0]
+        binary = one_row({name: converted[name] for name in PARAMETERS})
+        on_grid = np.zeros((2, len(self.frequency_array)), complex)
+        on_grid[:, self.segment.bins] = self.waveform.polarisations(binary, self.segment.frequencies, self._call)[0]
+        return {"plus": on_grid[0], "cross": on_grid[1]}
+
+    def _call(self, model: Model, binary: Columns, frequencies: Array) -> Array:
+        binary, factor = model.split(model.restricted(binary), frequencies)
+        bins = np.rint(frequencies * self.duration).astype(int)
+        arguments: dict[str, Any] = {
+            "waveform_approximant": str(model.lal_models(binary)[0]),
+            "reference_frequency": model.reference_frequency,
+            "minimum_frequency": frequencies[0],
             # On an even grid LAL interpolates the precession angles, to about 1e-3 rad, unless these are zero.
             "PhenomXHMThresholdMband": 0.0,
             "PhenomXPHMThresholdMband": 0.0,
-        },
-    }
-
-
-class _GridGenerator(bilby.gw.WaveformGenerator):
-    """bilby's own call of LAL on the whole grid, times any factor for matter."""
-
-    def __init__(self, event: Event) -> None:
-        super().__init__(**_generator_settings(event))
-        self.waveform, self.segment = Waveform.of(event), event.segment
-
-    def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
-        binary, factor = self.waveform.split(one_row(parameters), self.segment.frequencies)
-        self.waveform_arguments["waveform_approximant"] = str(self.waveform.lal_models(binary)[0])
-        plain = super().frequency_domain_strain(row(binary, 0))
-        if plain is None:
-            return None
-        on_grid = np.ones(len(self.frequency_array), complex)
-        on_grid[self.segment.bins] = factor[0]
-        return {name: values * on_grid for name, values in plain.items()}
+        }
+        if model.modes:
+            arguments |= {"mode_array": model.signed_modes, "maximum_frequency": frequencies[-1] + 1}
+        plain = bilby.gw.source.lal_binary_neutron_star(self.frequency_array, **row(binary, 0), **arguments)
+        return np.array([[plain["plus"][bins], plain["cross"][bins]]]) * factor
 
 
 def exact_likelihood(event: Event) -> Any:
-    """bilby's plain likelihood and waveform. They share with the fast ones only the factor for a disrupted star."""
+    """bilby's plain likelihood and waveform. They share with the fast ones only npexp's factors for matter."""
     return bilby.gw.GravitationalWaveTransient(interferometers(event), _GridGenerator(event))
 
 
 def exact_ln_likelihood(event: Event, samples: Columns) -> Array:
     """The log likelihood ratio to noise."""
-    likelihood, samples = exact_likelihood(event), Waveform.of(event).restricted(samples)
+    likelihood = exact_likelihood(event)
     return np.array([likelihood.log_likelihood_ratio(row(samples, i)) for i in range(len(samples["mass_1"]))])
 
 
 def exact_signal(event: Event, parameters: dict[str, float]) -> Array:
     """[detector, frequency], with no calibration error."""
     likelihood = exact_likelihood(replace(event, calibration=np.zeros(0)))
-    parameters = row(Waveform.of(event).restricted(one_row(parameters)), 0)
     polarisations = likelihood.waveform_generator.frequency_domain_strain(parameters)
     responses = [detector.get_detector_response(polarisations, parameters) for detector in likelihood.interferometers]
     return np.array(responses)[:, event.segment.bins]
 
 
-class _SequenceGenerator(bilby.gw.WaveformGenerator):
+class _SequenceGenerator(_Generator):
     """Waveforms at the multiband frequencies, with the same time origin as everywhere else."""
-
-    def __init__(self, event: Event) -> None:
-        super().__init__(**_generator_settings(event))
-        self.waveform = Waveform.of(event)
 
     def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
         binary = one_row({name: parameters[name] for name in PARAMETERS})
@@ -102,11 +106,12 @@ class _SequenceGenerator(bilby.gw.WaveformGenerator):
 
 
 def multiband_likelihood(event: Event, time_prior: Any, marginalise_phase: bool) -> Any:
+    waveform = Waveform.of(event)
     return bilby.gw.likelihood.MBGravitationalWaveTransient(
         interferometers(event),
         _SequenceGenerator(event),
         reference_chirp_mass=event.chirp_mass[0],
-        highest_mode=2 if Waveform.of(event).simple_phase else 4,
+        highest_mode=max(harmonic.order for harmonic in waveform.harmonics) if waveform.model.orders else _HIGHEST_MODE,
         priors=bilby.core.prior.PriorDict(
             {"geocent_time": time_prior, "phase": bilby.core.prior.Uniform(0, 2 * np.pi)}
         ),

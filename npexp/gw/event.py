@@ -16,6 +16,8 @@ FILE_KIND = "event"
 DETECTORS = ("H1", "L1", "V1", "K1")
 XP_MATTER = "XP_matter"
 """IMRPhenomXP times a factor for matter: one family for stars and holes."""
+XPHM_MATTER = "XPHM_matter"
+"""The same with the higher harmonics of IMRPhenomXPHM."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -36,7 +38,7 @@ class Event:
     """The limits of the distance prior, in Mpc."""
     reference_frequency: float
     """Where the spins are given, in Hz."""
-    waveform: str = XP_MATTER
+    waveform: str = XPHM_MATTER
     calibration: Array = field(default_factory=lambda: np.zeros(0))
     """[detector, mean or width, amplitude or phase, node], zero without an envelope; see `calibration`."""
     notes: tuple[str, ...] = ()

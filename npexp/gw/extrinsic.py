@@ -2,23 +2,25 @@
 
 Arrival times in the two loudest detectors are drawn from their own matched-filter series, which fixes a ring
 on the sky; the azimuth on the ring follows a learnt histogram, and the distance lies near the one that fits best. The
-sum is an unbiased estimate whatever those proposals are. The idea of drawing arrival times is from Roulet et al.,
+phase is integrated exactly; with higher harmonics it is drawn near the two that suit the main one. The sum is an
+unbiased estimate whatever those proposals are. The idea of drawing arrival times is from Roulet et al.,
 arXiv:2404.02435.
 """
 
 import math
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from npexp.arrays import Array
+from npexp.gw.projection import Network, Times, compiled, delay, project, project_higher
 
-UNIFORMS = 6
-"""Random numbers per waveform: five shifts of a low-discrepancy sequence, and one to pick a draw."""
+UNIFORMS = 7
+"""Random numbers per waveform: six shifts of a low-discrepancy sequence, and one to pick a draw."""
+_DISTANCE, _PICK, PHASE = 4, 5, 6
 OUTPUTS = (
     "ln_marginal", "relative_variance", "x", "y", "z", "psi", "time", "overlap_real", "overlap_imaginary", "norm",
-    "gain",
+    "gain", "turn_real", "turn_imaginary",
 )  # fmt: skip
 
 _POLARISATIONS = 5  # by trial: for each direction, whose projection costs more than they do
@@ -26,40 +28,9 @@ _UNIFORM_SHARE, _PRIOR_SHARE = 0.05, 0.2  # defensive, by trial: of arrival time
 _ARRIVAL_POWER = 0.42  # by trial: a little below the likelihood's one half, which widens the proposal
 _GAIN_WIDTH = 0.6  # the scale of the logistic law that is nearest a unit Gaussian
 _NEGLIGIBLE = 16.0  # in ln L: a term so far down is lost in the series' single precision
-# Roberts' additive sequence in four dimensions, powers of the root of x⁵ = x + 1; and √2 − 1 for the distance.
-_STEPS = (*(1.1673039782614187**-power for power in range(1, 5)), 2**0.5 - 1)
-# No fastmath: a process that compiled the kernel would round otherwise than one that loaded it from numba's cache.
-_compile = numba.njit(cache=True, error_model="numpy", forceinline=True)
-
-
-class Network(NamedTuple):
-    """Detectors in Earth-fixed coordinates."""
-
-    tensors: Array
-    positions: Array
-    """In light-seconds."""
-    first: int
-    second: int
-    """The detectors whose arrival times are drawn; the same one twice if there is no other."""
-    frame: Array
-    """Three unit vectors, the last from `first` to `second`."""
-    azimuth_table: Array
-    """The distribution function of the azimuth's proposal, at the edges of equal bins."""
-
-
-class Times(NamedTuple):
-    """Seconds from the trigger."""
-
-    first: float
-    step: float
-    """The grid of the series."""
-    earliest: float
-    latest: float
-    """The range of geocentre time plus lag that the series cover in every detector."""
-    start: float
-    end: float
-    density: Array
-    """The prior of the geocentre time, on an even grid from `start` to `end`."""
+_PHASE_NARROWING = 6.0  # makes a wrapped Cauchy law nearest the von Mises law of a loud signal
+# Roberts' additive sequence in four dimensions, powers of the root of x⁵ = x + 1; and roots for distance and phase.
+_STEPS = (*(1.1673039782614187**-power for power in range(1, 5)), 2**0.5 - 1, 0.0, 3**0.5 - 1)
 
 
 class Gains(NamedTuple):
@@ -71,76 +42,100 @@ class Gains(NamedTuple):
     """Their prior's distribution function, at the edges of bins that are even in the logarithm."""
 
 
-@_compile
+@compiled
 def marginalise(
-    series: Array, norms: Array, lags: Array, given: Array, uniforms: Array, network: Network, times: Times,
-    gains: Gains, draws: int, sum_phase: bool,
+    series: Array, orders: Array, norms: Array, lags: Array, given: Array, uniforms: Array, network: Network,
+    times: Times, gains: Gains, draws: int, sum_phase: bool,
 ) -> Array:  # fmt: skip
     """A row of `OUTPUTS` for each waveform: the sum, and one draw from the posterior of what was summed.
 
-    `given` holds x, y, z of the source's direction, psi and the geocentre time; NaN asks for the sum.
+    The first four are `InnerProducts`. `given` holds x, y, z of the source's direction, psi and the geocentre time; NaN
+    asks for the sum. `turn` is exp(iφ), or NaN if the phase is integrated and the overlap is that at a phase of zero.
     """
-    count, samples = series.shape[0], series.shape[3]
+    count, samples, higher = series.shape[1], series.shape[4], len(orders) > 1
+    integrated, phases = sum_phase and not higher, 2 if sum_phase and higher else 1
     result = np.full((count, len(OUTPUTS)), np.nan)
     tables = np.empty((2, samples + 1))
-    terms = np.empty(draws * _POLARISATIONS)
-    details = np.empty((draws * _POLARISATIONS, len(OUTPUTS) - 2))
+    terms = np.empty(draws * _POLARISATIONS * phases)
+    details = np.empty((len(terms), len(OUTPUTS) - 2))
     per_draw = np.empty(draws)
-    owner = np.empty(draws * _POLARISATIONS, np.int64)
-    turn = complex(math.cos(2 * math.pi / _POLARISATIONS), math.sin(2 * math.pi / _POLARISATIONS))
+    owner = np.empty(len(terms), np.int64)
+    overlaps, beats = np.zeros((orders.max() + 1, 2), np.complex128), np.zeros((norms.shape[1], 3), np.complex128)
+    step = complex(math.cos(2 * math.pi / _POLARISATIONS), math.sin(2 * math.pi / _POLARISATIONS))
     for i in range(count):
-        result[i, 0] = -np.inf
-        if not norms[i, 0, 0] + norms[i, 2, 0] > -np.inf:
+        result[i, 0], main, norm_table = -np.inf, series[0, i], norms[i, 0]
+        if not norm_table[0, 0].real + norm_table[2, 0].real > -np.inf:
             continue
         sum_psi, sum_time = np.isnan(given[i, 3]), np.isnan(given[i, 4])
         angles = _POLARISATIONS if sum_psi else 1
         if sum_time:
-            _arrival_table(series[i], norms[i], network.first, tables[0])
+            _arrival_table(main, norm_table, network.first, tables[0])
             if network.second != network.first:
-                _arrival_table(series[i], norms[i], network.second, tables[1])
-        kept, best = 0, -np.inf
+                _arrival_table(main, norm_table, network.second, tables[1])
+        kept, best, best_of_main = 0, -np.inf, -np.inf
         for j in range(draws):
             x, y, z, time, weight = _draw(given[i], lags[i], uniforms[i], j, tables, network, times)
             if not (weight > 0 and times.earliest <= time + lags[i] <= times.latest):
                 continue
-            a, b, aa, ab, bb = _project(series[i], norms[i], x, y, z, time + lags[i], network, times)
-            ln_weight = math.log(weight / angles)
+            a, b, aa, ab, bb = project(main, norm_table, x, y, z, time + lags[i], network, times)
+            ln_weight, projected = math.log(weight / angles), False
             psi = math.pi * _uniform(uniforms[i], j, 3) if sum_psi else given[i, 3]
             rotation = complex(math.cos(2 * psi), math.sin(2 * psi))
             for k in range(angles):
                 cosine, sine = rotation.real, rotation.imag
-                rotation *= turn
+                rotation *= step
                 overlap = a * cosine + b * sine
                 norm = aa * cosine * cosine + 2 * ab * cosine * sine + bb * sine * sine
                 size = math.sqrt(overlap.real**2 + overlap.imag**2) if sum_phase else overlap.real
-                gain, term = 1.0, ln_weight
-                if gains.largest > 1:
+                turn, ln_phase, odd_size, odd_norm = complex(np.nan, np.nan), 0.0, 0.0, 0.0
+                if higher:
                     gain = min(max(size / norm, 1.0), gains.largest)
-                    if not gain * (size - gain * norm / 2) + ln_weight > best - _NEGLIGIBLE:
+                    term = gain * (size - gain * norm / 2) + ln_weight
+                    if not term > best_of_main - _NEGLIGIBLE:
                         continue
-                    gain, ln_ratio = _gain(size, norm, (_uniform(uniforms[i], j, 4) + k / angles) % 1, gains)
-                    term += ln_ratio
-                term += gain * (size - gain * norm / 2)
-                if not term > best - _NEGLIGIBLE:
-                    continue
-                best = max(best, term)
-                terms[kept], owner[kept], detail = term, j, details[kept]
-                detail[0], detail[1], detail[2], detail[3] = x, y, z, psi + k * math.pi / _POLARISATIONS
-                detail[4], detail[5], detail[6] = time, gain * overlap.real, gain * overlap.imag
-                detail[7], detail[8] = gain * gain * norm, gain
-                kept += 1
+                    best_of_main, turn = max(best_of_main, term), 1 + 0j
+                    if not projected:
+                        project_higher(
+                            series, orders, norms, i, x, y, z, time + lags[i], network, times, overlaps, beats
+                        )
+                        overlaps[2, 0], overlaps[2, 1], projected = a, b, True
+                    if sum_phase:
+                        turn, ln_phase = _phase(overlap, size, gain, (_uniform(uniforms[i], j, PHASE) + k / angles) % 1)
+                    size, odd_size, beat, odd_norm = _at_phase(overlaps, beats, cosine, sine, turn)
+                    size, norm = size + odd_size, norm + beat + odd_norm
+                for half_turns in range(phases):
+                    if half_turns:
+                        turn, size, norm = -turn, size - 2 * odd_size, norm - 2 * odd_norm
+                    gain, term = 1.0, ln_weight + ln_phase
+                    if gains.largest > 1:
+                        gain = min(max(size / norm, 1.0), gains.largest)
+                        if not gain * (size - gain * norm / 2) + term > best - _NEGLIGIBLE:
+                            continue
+                        level = (_uniform(uniforms[i], j, _DISTANCE) + k / angles) % 1
+                        gain, ln_ratio = _gain(size, norm, level, gains)
+                        term += ln_ratio
+                    term += gain * (size - gain * norm / 2)
+                    if not term > best - _NEGLIGIBLE:
+                        continue
+                    best = max(best, term)
+                    terms[kept], owner[kept], detail = term, j, details[kept]
+                    detail[0], detail[1], detail[2], detail[3] = x, y, z, psi + k * math.pi / _POLARISATIONS
+                    seen = complex(size) if higher else overlap
+                    detail[4], detail[5], detail[6] = time, gain * seen.real, gain * seen.imag
+                    detail[7], detail[8], detail[9], detail[10] = gain * gain * norm, gain, turn.real, turn.imag
+                    kept += 1
         if kept == 0:
             continue
         per_draw[:] = 0.0
         for k in range(kept):
             terms[k] = math.exp(terms[k] - best)
-            if sum_phase:
+            if integrated:
                 terms[k] *= scaled_bessel(math.sqrt(details[k, 5] ** 2 + details[k, 6] ** 2))
             per_draw[owner[k]] += terms[k]
         total = per_draw.sum()
         result[i, 0] = best + math.log(total / draws)
         result[i, 1] = draws * (per_draw * per_draw).sum() / total**2 - 1
-        picked, left = 0, uniforms[i, 5] * total - terms[0]
+        picked, left = 0, uniforms[i, _PICK] * total - terms[0]
         while left > 0 and picked < kept - 1:
             picked += 1
             left -= terms[picked]
@@ -149,7 +144,41 @@ def marginalise(
     return result
 
 
-@_compile
+@compiled
+def _phase(overlap: complex, size: float, gain: float, level: float) -> tuple[complex, float]:
+    """exp(iφ) near one of the two that suit the main harmonic, and the log weight of it and of its opposite."""
+    width, score = 1 / math.sqrt(1 + _PHASE_NARROWING * gain * size), math.tan(math.pi * (level - 0.5))
+    suiting = (
+        complex(size + overlap.real, -overlap.imag)
+        if overlap.real >= 0
+        else complex(-overlap.imag, size - overlap.real)
+    )
+    turn = suiting * complex(1.0, width * score)
+    length = math.sqrt(turn.real**2 + turn.imag**2)
+    ln_weight = math.log(width * (1 + score**2) / (1 + (width * score) ** 2) / 2)
+    return complex(turn.real / length, turn.imag / length) if length > 0 else 1 + 0j, ln_weight
+
+
+@compiled
+def _at_phase(
+    overlaps: Array, beats: Array, cosine: float, sine: float, turn: complex
+) -> tuple[float, float, float, float]:
+    """The parts of <d|h>, and of what the beats add to <h|h>, that are even and odd under half a turn."""
+    even_size, odd_size, even_norm, odd_norm, power = 0.0, 0.0, 0.0, 0.0, 1 + 0j
+    for order in range(1, len(overlaps)):
+        power *= turn
+        size, norm = (overlaps[order, 0] * power).real * cosine + (overlaps[order, 1] * power).real * sine, 0.0
+        if order < len(beats):
+            aa, ab, bb = (beats[order, 0] * power).real, (beats[order, 1] * power).real, (beats[order, 2] * power).real
+            norm = aa * cosine * cosine + 2 * ab * cosine * sine + bb * sine * sine
+        if order % 2:
+            odd_size, odd_norm = odd_size + size, odd_norm + norm
+        else:
+            even_size, even_norm = even_size + size, even_norm + norm
+    return even_size, odd_size, even_norm, odd_norm
+
+
+@compiled
 def scaled_bessel(x: float) -> float:
     """exp(−x) I₀(x), to 1e-6: its power series, or its asymptotic one."""
     if x > 12:
@@ -163,16 +192,16 @@ def scaled_bessel(x: float) -> float:
     return total * math.exp(-x)
 
 
-@_compile
+@compiled
 def _uniform(shifts: Array, draw: int, dimension: int) -> float:
     value = shifts[dimension] + draw * _STEPS[dimension]
     return value - math.floor(value)
 
 
-@_compile
+@compiled
 def _arrival_table(series: Array, norms: Array, detector: int, table: Array) -> None:
     """A distribution function over the series' samples that follows exp(SNR²/2), a little widened."""
-    samples, scale = len(table) - 1, _ARRIVAL_POWER / max(norms[0, detector] + norms[2, detector], 1e-30)
+    samples, scale = len(table) - 1, _ARRIVAL_POWER / max((norms[0, detector] + norms[2, detector]).real, 1e-30)
     plus, cross, peak = series[0, detector], series[1, detector], 0.0
     for t in range(samples):
         table[t + 1] = scale * (plus[t].real ** 2 + plus[t].imag ** 2 + cross[t].real ** 2 + cross[t].imag ** 2)
@@ -186,7 +215,7 @@ def _arrival_table(series: Array, norms: Array, detector: int, table: Array) -> 
         table[t] = table[t] * scale + _UNIFORM_SHARE * t / samples
 
 
-@_compile
+@compiled
 def _invert(table: Array, level: float) -> tuple[float, float]:
     """The position, in bins, where a distribution function reaches this level, and its slope there."""
     low, span = 0, len(table) - 1
@@ -198,14 +227,14 @@ def _invert(table: Array, level: float) -> tuple[float, float]:
     return low + (level - table[low]) / slope, slope
 
 
-@_compile
+@compiled
 def _interpolate(table: Array, position: float) -> float:
     position = min(max(position, 0.0), len(table) - 1.0)
     low = min(int(position), len(table) - 2)
     return table[low] + (position - low) * (table[low + 1] - table[low])
 
 
-@_compile
+@compiled
 def _gain(size: float, norm: float, level: float, gains: Gains) -> tuple[float, float]:
     """A draw from the prior or from near the likelihood's peak, and its log prior density over its proposal's."""
     bins = len(gains.table) - 1
@@ -228,13 +257,7 @@ def _gain(size: float, norm: float, level: float, gains: Gains) -> tuple[float, 
     return gain, math.log(prior / (_PRIOR_SHARE * prior + (1 - _PRIOR_SHARE) * level * (1 - level) / width))
 
 
-@_compile
-def _delay(network: Network, detector: int, x: float, y: float, z: float) -> float:
-    positions = network.positions
-    return -(x * positions[detector, 0] + y * positions[detector, 1] + z * positions[detector, 2])
-
-
-@_compile
+@compiled
 def _draw(
     given: Array, lag: float, shifts: Array, draw: int, tables: Array, network: Network, times: Times
 ) -> tuple[float, float, float, float, float]:
@@ -249,7 +272,7 @@ def _draw(
         cosine = 2 * level - 1
         if network.second != network.first:
             axis = (frame[2, 0], frame[2, 1], frame[2, 2])
-            reach = (_delay(network, network.first, *axis) - _delay(network, network.second, *axis)) / times.step
+            reach = (delay(network, network.first, *axis) - delay(network, network.second, *axis)) / times.step
             low, high = _interpolate(tables[1], position - reach), _interpolate(tables[1], position + reach)
             second_position, slope = _invert(tables[1], low + level * (high - low))
             cosine = (position - second_position) / reach
@@ -263,41 +286,8 @@ def _draw(
         x = u * frame[0, 0] + v * frame[1, 0] + cosine * frame[2, 0]
         y = u * frame[0, 1] + v * frame[1, 1] + cosine * frame[2, 1]
         z = u * frame[0, 2] + v * frame[1, 2] + cosine * frame[2, 2]
-    time = times.first + (position - 0.5) * times.step - lag - _delay(network, network.first, x, y, z)
+    time = times.first + (position - 0.5) * times.step - lag - delay(network, network.first, x, y, z)
     if not times.start <= time <= times.end:
         return x, y, z, time, 0.0
     place = (time - times.start) / (times.end - times.start) * (len(times.density) - 1)
     return x, y, z, time, weight * _interpolate(times.density, place)
-
-
-@_compile
-def _project(
-    series: Array, norms: Array, x: float, y: float, z: float, time: float, network: Network, times: Times
-) -> tuple[complex, complex, float, float, float]:
-    """With c, s = cos 2ψ, sin 2ψ, the network has <d|h> = a c + b s and <h|h> = aa c² + 2 ab c s + bb s²."""
-    radius = max(math.sqrt(x * x + y * y), 1e-30)
-    south, east = (x * z / radius, y * z / radius, -radius), (-y / radius, x / radius, 0.0)
-    a, b, aa, ab, bb = 0j, 0j, 0.0, 0.0, 0.0
-    for detector in range(series.shape[1]):
-        plus, cross = 0.0, 0.0
-        for m in range(3):
-            for n in range(3):
-                plus += network.tensors[detector, m, n] * (east[m] * east[n] - south[m] * south[n])
-                cross += network.tensors[detector, m, n] * 2 * south[m] * east[n]
-        position = (time + _delay(network, detector, x, y, z) - times.first) / times.step
-        low = min(max(int(position), 1), series.shape[2] - 3)
-        t = position - low
-        s = 1 - t
-        kernel = (1 / 6 * s * s * s, 2 / 3 - t * t * (1 - t / 2), 2 / 3 - s * s * (1 - s / 2), 1 / 6 * t * t * t)
-        overlap_plus, overlap_cross = 0j, 0j
-        for m in range(4):
-            first, second = series[0, detector, low - 1 + m], series[1, detector, low - 1 + m]
-            overlap_plus += complex(kernel[m] * first.real, kernel[m] * first.imag)
-            overlap_cross += complex(kernel[m] * second.real, kernel[m] * second.imag)
-        a += plus * overlap_plus + cross * overlap_cross
-        b += cross * overlap_plus - plus * overlap_cross
-        pp, px, xx = norms[0, detector], norms[1, detector], norms[2, detector]
-        aa += plus * plus * pp + 2 * plus * cross * px + cross * cross * xx
-        bb += cross * cross * pp - 2 * plus * cross * px + plus * plus * xx
-        ab += plus * cross * (pp - xx) + (cross * cross - plus * plus) * px
-    return a, b, aa, ab, bb

@@ -13,11 +13,12 @@ from scipy.special import ndtri
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.calibration import Calibration
 from npexp.gw.event import Event
-from npexp.gw.extrinsic import OUTPUTS, UNIFORMS, Gains, Network, Times, marginalise
-from npexp.gw.heterodyne import FINAL, Accuracy, Heterodyne
+from npexp.gw.extrinsic import OUTPUTS, PHASE, UNIFORMS, Gains, marginalise
+from npexp.gw.heterodyne import Heterodyne
+from npexp.gw.nodes import FINAL, Accuracy
+from npexp.gw.projection import Network, Times
 from npexp.parallel import in_shares
 
-_OWN_RANDOM_NUMBERS = UNIFORMS + 1
 _EARTH_RADIUS_SECONDS = 0.0214
 _SIDEREAL_RATE = 2 * np.pi / lal.DAYSID_SI
 _CHUNK = 64  # by trial: a chunk's series stay in the processor's cache
@@ -83,7 +84,7 @@ class FastLikelihood:
 
     @property
     def random_numbers(self) -> int:
-        return _OWN_RANDOM_NUMBERS + len(self._calibration[0])
+        return UNIFORMS + len(self._calibration[0])
 
     @cached_property
     def _calibration(self) -> tuple[dict[str, tuple[float, float]], Array]:
@@ -126,7 +127,7 @@ class FastLikelihood:
     def _evaluate_chunk(self, parameters: Columns, random: Array) -> Columns:
         trigger, sum_phase = self.event.trigger_time, "phase" not in parameters
         laws, basis = self._calibration
-        scores = ndtri(np.maximum(random[:, _OWN_RANDOM_NUMBERS:], 1e-15)).T
+        scores = ndtri(np.maximum(random[:, UNIFORMS:], 1e-15)).T
         errors = {name: mean + width * score for (name, (mean, width)), score in zip(laws.items(), scores, strict=True)}
         errors |= {name: parameters[name] for name in laws if name in parameters}
         factors = Calibration(self.event).factors(errors, basis) if errors else None
@@ -136,7 +137,7 @@ class FastLikelihood:
             reference["luminosity_distance"] = np.full(len(random), self.distance_prior.farthest)
             gains = self.distance_prior.gains
         binaries = reference | parameters
-        series, norms, lags = self.heterodyne.inner_products(binaries, factors)
+        products = self.heterodyne.inner_products(binaries, factors)
         ra, dec, psi, time = (
             parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
         )
@@ -147,7 +148,7 @@ class FastLikelihood:
             self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density
         )
         draws = self.draws if np.isnan(given[0]).any() or gains.largest > 1 else 1
-        sums = marginalise(series, norms, lags, given, random, self.network, times, gains, draws, sum_phase)
+        sums = marginalise(*products, given, random, self.network, times, gains, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
 
         overlap = np.nan_to_num(out["overlap_real"] + 1j * out["overlap_imaginary"])
@@ -158,25 +159,25 @@ class FastLikelihood:
             "geocent_time": trigger + out["time"],
             "luminosity_distance": binaries["luminosity_distance"] / np.nan_to_num(out["gain"], nan=1.0),
         }
-        if sum_phase:
+        if len(products.orders) > 1:
+            drawn["phase"] = np.arctan2(out["turn_imaginary"], out["turn_real"]) % (2 * np.pi)
+        elif sum_phase:
             # The waveform depends on the phase through exp(2iφ) alone, so 2φ follows a von Mises law.
-            rng = np.random.default_rng(int(random[0, UNIFORMS] * 2**53))
-            drawn["phase"] = rng.vonmises(-np.angle(overlap), np.abs(overlap)) / 2 % np.pi + np.pi * (
-                random[:, UNIFORMS] > 0.5
-            )
+            doubled = np.random.default_rng(int(random[0, PHASE] * 2**53)).vonmises(-np.angle(overlap), np.abs(overlap))
+            drawn["phase"] = doubled / 2 % np.pi + np.pi * (random[:, PHASE] > 0.5)
             overlap *= np.exp(2j * drawn["phase"])
-        peaks = np.square(np.abs(series[..., ::4])).sum(axis=1).max(axis=-1) / np.maximum(
-            norms[:, 0] + norms[:, 2], 1e-30
-        )
+        norms = (products.norms[:, 0, 0] + products.norms[:, 0, 2]).real
+        peaks = np.square(np.abs(products.series[0, ..., ::4])).sum(axis=1).max(axis=-1) / np.maximum(norms, 1e-30)
         return {
             **{name: values for name, values in drawn.items() if name not in parameters},
             **errors,
             "ln_marginal": out["ln_marginal"],
             "log_likelihood": overlap.real - out["norm"] / 2,
-            "lagged_time": out["time"] + lags,
+            "network_matched_filter_snr": overlap.real / np.sqrt(np.maximum(out["norm"], 1e-300)),
+            "lagged_time": out["time"] + products.lags,
             "relative_variance": out["relative_variance"],
             "detector_snr_squared": peaks,
-            "waveform_failed": np.isnan(norms[:, 0, 0]),
+            "waveform_failed": np.isnan(norms[:, 0]),
         }
 
     def guided_by(self, samples: Columns, weight: Array, effort: float = 1.0) -> "FastLikelihood":

@@ -1,10 +1,14 @@
 """Inner products of waveforms with the data, from the waveforms' values at a few frequencies.
 
 A waveform over a template is smooth, so a cubic spline in ln f through a few nodes stands for it, and each
-inner product is a weighted sum over the nodes. The cost does not depend on the segment's length.
+inner product is a weighted sum over the nodes. The cost does not depend on the segment's length. Each harmonic has a
+template and nodes of its own (Leslie et al., arXiv:2109.09872).
 """
 
+import itertools
 from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
 
 import numba
 import numpy as np
@@ -13,10 +17,10 @@ from scipy.sparse.linalg import splu
 
 from npexp.arrays import Array, Columns
 from npexp.gw.event import Event
-from npexp.gw.waveform import PARAMETERS, Waveform
+from npexp.gw.lags import advanced, lag_weights, lags_of
+from npexp.gw.nodes import FIRST_NODES, Accuracy, Nodes, choose_nodes
+from npexp.gw.waveform import Waveform
 
-_FIRST_NODES, _MOST_NODES, _HALVED_ERROR = 24, 3000, 0.7  # by trial; the last is the share that a round attacks
-_LN_LIKELIHOOD_TOLERANCE = 0.02  # below the default error of ln B
 _BLOCK_HERTZ = 16.0  # by trial, for speed alone
 _KERNEL_REACH = 3  # a cubic B-spline's two samples, and one for rounding
 # Measured against bilby's likelihood: the series' rate, its oversampling in a cut band, and the squared SNR up to which
@@ -24,35 +28,32 @@ _KERNEL_REACH = 3  # a cubic B-spline's two samples, and one for rounding
 _SAMPLE_RATE, _COARSE_OVERSAMPLING, _LOUD_SNR_SQUARED = 4096.0, 2.5, 250.0
 
 
-@dataclass(frozen=True)
-class Accuracy:
-    mismatch: float
-    """A relative error of the waveform that is good enough, even if the likelihood's error is not yet small."""
-    largest_lag: float
-    """The largest time shift taken out of a ratio before it is interpolated, in seconds."""
-    share_of_signal: float = 1.0
-    """Below one, the band ends where an inspiral has this share of its squared SNR."""
-    ln_likelihood_error: float = np.inf
-    """A larger error is not good enough, whatever the mismatch."""
-
-
-# By trial: the cheapest that still lead to the posterior.
-COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96)
-SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03)
-# With large tides NRTidalv3's time origin can move by a tenth of a second.
-FINAL = Accuracy(mismatch=0.0, largest_lag=0.12)
+class InnerProducts(NamedTuple):
+    series: Array
+    """Complex <d|h> [order, binary, polarisation, detector, time], against arrival time plus lag."""
+    orders: Array
+    """With 2 first."""
+    norms: Array
+    """[binary, k, (++, +×, ××), detector]. <h|h> is the real part of their sum with exp(ikφ)."""
+    lags: Array
 
 
 @dataclass(frozen=True)
 class Heterodyne:
     waveform: Waveform
+    """With the harmonics that matter."""
     nodes: Array
+    """Of one harmonic after another."""
+    parts: tuple[slice, ...]
+    """Each harmonic's nodes."""
     template: Array
     """At the nodes."""
     linear: Array
     """[node, detector × time]."""
     quadratic: Array
-    """[node, detector]."""
+    """[node, detector], of the main harmonic with itself."""
+    overlaps: dict[tuple[int, int], Array]
+    """[detector, node, node], of every other pair of harmonics."""
     lag_weights: Array
     largest_lag: float
     first_time: float
@@ -62,37 +63,35 @@ class Heterodyne:
     @classmethod
     def around(cls, event: Event, draws: Columns, times: tuple[float, float], accuracy: Accuracy) -> "Heterodyne":
         """Accurate for binaries like `draws`, where arrival time plus lag lies in this range from the trigger."""
-        waveform, frequencies, rate = Waveform.of(event), event.segment.frequencies, _SAMPLE_RATE
-        band = slice(None)
+        frequencies, rate, band = event.segment.frequencies, _SAMPLE_RATE, slice(None)
         if accuracy.share_of_signal < 1:
-            band = slice(max(np.searchsorted(frequencies, event.frequency_at(accuracy.share_of_signal)), _FIRST_NODES))
+            band = slice(max(np.searchsorted(frequencies, event.frequency_at(accuracy.share_of_signal)), FIRST_NODES))
             frequencies = frequencies[band]
             rate = _COARSE_OVERSAMPLING * frequencies[-1]
-        template = _template(waveform, draws, frequencies)
         inverse_noise = 4 / event.segment.duration / event.psd[:, band]
-        power = np.abs(template) ** 2 * inverse_noise
-        index, snr_squared = _choose_nodes(waveform, draws, frequencies, template, power.sum(axis=0), accuracy)
+        waveform, nodes = choose_nodes(Waveform.of(event), draws, frequencies, inverse_noise, accuracy)
+        main, splines = nodes[0], [_Spline(own) for own in nodes]
 
-        rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
+        rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(main.snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
         grid = np.arange(np.floor(times[0] * rate) - _KERNEL_REACH, np.ceil(times[1] * rate) + _KERNEL_REACH + 1) / rate
-        filtered = event.strain[:, band].conj() * template * inverse_noise
+        filtered = event.strain[:, band].conj() * inverse_noise
         filtered *= np.exp(-2j * np.pi * frequencies * (event.trigger_time - event.segment.start_time))
         # The series is read between its samples with a cubic B-spline kernel; this undoes its smoothing.
         filtered /= np.sinc(frequencies / rate) ** 4
 
-        position = np.log(frequencies)
-        basis = BSpline.design_matrix(position, make_interp_spline(position[index], position[index]).t, 3)
-        to_nodes = splu(basis[index].T.tocsc().astype(complex)).solve
-        linear = to_nodes(_correlate(basis, filtered, frequencies, grid)).astype(np.complex64, order="C")
-        quadratic = to_nodes(basis.T @ power.T + 0j).real.copy()  # a view would round otherwise than a worker's copy
-        lag_weights = _lag_weights(frequencies, power.sum(axis=0), index)
+        linear = np.vstack([spline.series(filtered, grid) for spline in splines]).astype(np.complex64, order="C")
+        power = np.abs(main.template) ** 2 * inverse_noise
+        quadratic = splines[0].to_nodes(splines[0].basis.T @ power.T + 0j).real
+        ends = np.cumsum([0, *(len(own.index) for own in nodes)]).tolist()
         return cls(
             waveform,
-            frequencies[index],
-            template[index],
+            np.concatenate([own.frequencies[own.index] for own in nodes]),
+            tuple(itertools.starmap(slice, itertools.pairwise(ends))),
+            np.concatenate([own.template[own.index] for own in nodes]),
             linear,
-            quadratic,
-            lag_weights,
+            quadratic.copy(),  # a view would round otherwise than a worker's copy
+            {(a, b): splines[a].overlap(splines[b], inverse_noise) for a in range(1, len(nodes)) for b in range(a + 1)},
+            lag_weights(frequencies, main.power, main.index),
             accuracy.largest_lag,
             grid[0],
             1 / rate,
@@ -101,114 +100,92 @@ class Heterodyne:
     def narrowed(self, times: tuple[float, float]) -> "Heterodyne":
         start, end = ((np.array(times) - self.first_time) / self.time_step).astype(int)
         start = max(start - _KERNEL_REACH, 0)
-        kept = self.linear.reshape(*self.quadratic.shape, -1)[..., start : end + _KERNEL_REACH + 2]
+        kept = self.linear.reshape(len(self.nodes), self.quadratic.shape[1], -1)[..., start : end + _KERNEL_REACH + 2]
         linear = np.ascontiguousarray(kept.reshape(len(kept), -1))
         return replace(self, linear=linear, first_time=self.first_time + start * self.time_step)
 
-    def inner_products(self, parameters: Columns, factors: Array | None = None) -> tuple[Array, Array, Array]:
-        """Complex <d|h> [binary, polarisation, detector, time], <h|h> [binary, (++, +×, ××), detector], and lags.
+    @cached_property
+    def _orders(self) -> dict[int, slice]:
+        """The nodes of each order. Harmonics of the same order are neighbours."""
+        orders: dict[int, slice] = {}
+        for harmonic, part in zip(self.waveform.harmonics, self.parts, strict=True):
+            orders[harmonic.order] = slice(orders.get(harmonic.order, part).start, part.stop)
+        return orders
 
-        A binary's series is against its arrival time plus its lag. `factors` [detector, binary, node] multiply h.
-        """
-        ratio = self.waveform.polarisations(parameters, self.nodes) / self.template
-        plus, cross = ratio[:, 0], ratio[:, 1]
+    def inner_products(self, parameters: Columns, factors: Array | None = None) -> InnerProducts:
+        """`factors` [detector, binary, node] multiply h."""
+        ratio = np.concatenate(self.waveform.each(parameters, [self.nodes[part] for part in self.parts]), axis=-1)
+        ratio /= self.template
+        main, detectors = self.parts[0], self.quadratic.shape[1]
+        plus, cross = ratio[:, 0, main], ratio[:, 1, main]
         products = np.stack([(a * b.conj()).real for a, b in ((plus, plus), (plus, cross), (cross, cross))], axis=1)
-        lags = _lags(ratio, self.nodes, self.lag_weights, self.largest_lag)
-        ratio = _advanced(ratio.astype(np.complex64), self.nodes, lags)
-        nodes, detectors = self.quadratic.shape
+        lags = lags_of(np.ascontiguousarray(ratio[..., main]), self.nodes[main], self.lag_weights, self.largest_lag)
+        ratio = advanced(ratio.astype(np.complex64), self.nodes, lags)[None]
+        norms = np.zeros((len(lags), np.ptp(list(self._orders)) + 1, 3, detectors), complex)
         if factors is None:
-            series = (ratio.reshape(-1, nodes) @ self.linear).reshape(len(ratio), 2, detectors, -1)
-            return series, products @ self.quadratic, lags
-        linear = np.split(self.linear, detectors, axis=1)
-        each = [
-            (ratio * own[:, None]).reshape(-1, nodes) @ part
-            for own, part in zip(factors.astype(np.complex64), linear, strict=True)
-        ]
-        norms = np.einsum("bpn,dbn,nd->bpd", products, np.abs(factors) ** 2, self.quadratic, order="C")
-        return np.stack(each, axis=1).reshape(len(ratio), 2, detectors, -1), norms, lags
+            norms[:, 0] = products @ self.quadratic
+        else:
+            norms[:, 0] = np.einsum("bpn,dbn,nd->bpd", products, np.abs(factors[..., main]) ** 2, self.quadratic)
+            ratio = ratio * factors.astype(np.complex64)[:, :, None]
+        self._add_overlaps(norms, ratio)
+
+        series = np.empty((len(self._orders), 2 * len(lags), self.linear.shape[1]), np.complex64)
+        for found, nodes in zip(series, self._orders.values(), strict=True):
+            # Without factors the detectors share one ratio, and one product serves them all.
+            linear, places = (np.split(values, len(ratio), axis=1) for values in (self.linear[nodes], found))
+            for own, weights, place in zip(ratio, linear, places, strict=True):
+                np.matmul(own.reshape(len(place), -1)[:, nodes], weights, out=place)
+        series = series.reshape(len(series), len(lags), 2, detectors, -1)
+        return InnerProducts(series, np.array(list(self._orders)), norms, lags)
+
+    def _add_overlaps(self, norms: Array, ratio: Array) -> None:
+        """`ratio` is [detector or one for all, binary, polarisation, node]."""
+        rows, conjugate = ratio.reshape(len(ratio), -1, ratio.shape[-1]), ratio.conj().swapaxes(2, 3)
+        for (a, b), matrix in self.overlaps.items():
+            weighted = (rows[..., self.parts[a]] @ matrix).reshape(len(matrix), len(norms), 2, -1)
+            (pp, px), (xp, xx) = (weighted @ conjugate[:, :, self.parts[b]]).transpose(2, 3, 1, 0)
+            beat = self.waveform.harmonics[a].order - self.waveform.harmonics[b].order
+            terms = np.stack([pp, (px + xp) / 2, xx], axis=1) * (1 if a == b else 2)
+            norms[:, abs(beat)] += terms if beat >= 0 else terms.conj()
 
 
-def _lag_weights(frequencies: Array, power: Array, index: Array) -> Array:
-    """The lag that best fits a phase, by least squares, is this weighted sum of its steps from node to node."""
-    offset = frequencies - np.average(frequencies, weights=power)
-    lever = np.add.reduceat(np.cumsum(power * offset), index[:-1]) / np.diff(index)
-    return lever / (2 * np.pi * power @ offset**2)
+class _Spline:
+    """Sums over the bins of one harmonic, as weights of its nodes."""
+
+    def __init__(self, nodes: Nodes) -> None:
+        position, index, self.nodes = np.log(nodes.frequencies), nodes.index, nodes
+        self.basis = BSpline.design_matrix(position, make_interp_spline(position[index], position[index]).t, 3)
+        self.to_nodes = splu(self.basis[index].T.tocsc().astype(complex)).solve
+        # Each row of a cubic design matrix has four neighbouring entries.
+        self.values, self.columns = self.basis.data.reshape(-1, 4), self.basis.indices.reshape(-1, 4)
+
+    def series(self, filtered: Array, times: Array) -> Array:
+        own = filtered[:, -len(self.values) :] * self.nodes.template
+        return self.to_nodes(_correlate(self.values, self.columns, own, self.nodes.frequencies, times))
+
+    def overlap(self, other: "_Spline", inverse_noise: Array) -> Array:
+        shared = slice(-min(len(self.values), len(other.values)), None)
+        weight = self.nodes.template[shared] * other.nodes.template[shared].conj() * inverse_noise[:, shared]
+        sums = _products(self.values[shared], self.columns[shared], other.values[shared], other.columns[shared], weight)
+        return np.array([self.to_nodes(other.to_nodes(own.T).T) for own in sums], np.complex64)
 
 
 @numba.njit(cache=True)
-def _lags(ratio: Array, nodes: Array, weights: Array, largest: float) -> Array:
-    lags = np.zeros(len(ratio))
-    for i in range(len(ratio)):
-        slope = 0.0
-        for k in range(len(weights)):
-            turn = ratio[i, 0, k + 1] * ratio[i, 0, k].conjugate() + ratio[i, 1, k + 1] * ratio[i, 1, k].conjugate()
-            spacing = nodes[k + 1] - nodes[k]
-            if abs(turn) > 0:
-                # A step between distant nodes can exceed a turn; the slope so far tells how many.
-                step = np.arctan2(turn.imag, turn.real)
-                slope = (step + 2 * np.pi * np.rint((slope * spacing - step) / (2 * np.pi))) / spacing
-            lags[i] += weights[k] * slope * spacing
-    return np.clip(lags, -largest, largest)
+def _products(values: Array, columns: Array, other_values: Array, other_columns: Array, weight: Array) -> Array:
+    """[detector, basis function, other basis function]."""
+    sums = np.zeros((len(weight), columns[-1, 3] + 1, other_columns[-1, 3] + 1), np.complex128)
+    for detector in range(len(weight)):
+        for k in range(len(values)):
+            for i in range(4):
+                term = values[k, i] * weight[detector, k]
+                for j in range(4):
+                    sums[detector, columns[k, i], other_columns[k, j]] += term * other_values[k, j]
+    return sums
 
 
-def _advanced(ratio: Array, frequencies: Array, lags: Array) -> Array:
-    phase = (2 * np.pi * np.outer(lags, frequencies)).astype(ratio.real.dtype)
-    return ratio * (np.cos(phase) + 1j * np.sin(phase))[:, None]
-
-
-def _template(waveform: Waveform, draws: Columns, frequencies: Array) -> Array:
-    """The phase of the median binary without precession, with an amplitude that never vanishes."""
-    middle = np.argsort(draws["chirp_mass"])[len(draws["chirp_mass"]) // 2]
-    binary = {name: np.median(draws[name], keepdims=True) for name in PARAMETERS}
-    for body in (1, 2):
-        aligned = np.median(draws[f"a_{body}"] * np.cos(draws[f"tilt_{body}"]), keepdims=True)
-        binary[f"a_{body}"], binary[f"tilt_{body}"] = np.abs(aligned), np.pi * (aligned < 0)
-        binary[f"mass_{body}"] = draws[f"mass_{body}"][[middle]]
-    plus = waveform.polarisations(binary, frequencies)[0, 0]
-    last_with_signal = np.maximum.accumulate(np.where(np.abs(plus) > 0, np.arange(len(plus)), 0))
-    return 1e-22 * frequencies ** (-7 / 6) * np.exp(1j * np.angle(np.nan_to_num(plus[last_with_signal])))
-
-
-def _choose_nodes(
-    waveform: Waveform, draws: Columns, frequencies: Array, template: Array, power: Array, accuracy: Accuracy
-) -> tuple[Array, float]:
-    """Halve the intervals where the spline misses the draws most. Also returns their mean squared SNR."""
-    position, cumulative_power = np.log(frequencies), np.r_[0.0, np.cumsum(power)]
-    index = np.unique(np.searchsorted(position, np.linspace(position[0], position[-1], _FIRST_NODES)))
-    while True:
-        middle = (index[:-1] + index[1:]) // 2
-        # One call for both: above the merger, LAL's tidal phase depends a little on the frequencies asked for.
-        bins = np.union1d(index, middle)
-        ratio = np.nan_to_num(waveform.polarisations(draws, frequencies[bins]) / template[bins])
-        at_nodes, at_middle = np.searchsorted(bins, index), np.searchsorted(bins, middle)
-        lag_weights = _lag_weights(frequencies, power, index)
-        lags = _lags(ratio.take(at_nodes, axis=-1), frequencies[index], lag_weights, accuracy.largest_lag)
-        ratio = _advanced(ratio, frequencies[bins], lags).reshape(-1, len(bins)).T
-        true = ratio[at_middle]
-        miss = np.abs(make_interp_spline(position[index], ratio[at_nodes])(position[middle]) - true)
-        # An antenna pattern of mean square 1/4 for each polarisation is typical of a detected source.
-        share = np.diff(cumulative_power[index]) / 2
-        snr_squared = float(share @ np.square(np.abs(true)).mean(axis=1))
-        # The miss is largest in mid-interval; its mean is about half of that.
-        error = share * (miss * np.abs(true)).mean(axis=1) / 2
-        if error.sum() <= min(accuracy.mismatch * snr_squared, accuracy.ln_likelihood_error):
-            return index, snr_squared
-        # The miss also overlaps with the noise, which matters most at the kinks around the merger.
-        noise_variance = share * np.square(miss).mean(axis=1) / 2
-        error += noise_variance / max(np.sqrt(noise_variance.sum()), 1e-100)
-        if error.sum() <= _LN_LIKELIHOOD_TOLERANCE or len(index) >= _MOST_NODES:
-            return index, snr_squared
-        worst = np.argsort(error)[::-1]
-        halved = worst[: np.searchsorted(np.cumsum(error[worst]), _HALVED_ERROR * error.sum()) + 1]
-        refined = np.union1d(index, middle[halved])
-        if len(refined) == len(index):
-            return index, snr_squared
-        index = refined
-
-
-def _correlate(basis: Array, filtered: Array, frequencies: Array, times: Array) -> Array:
+def _correlate(values: Array, columns: Array, filtered: Array, frequencies: Array, times: Array) -> Array:
     """The sum over frequencies of basis × filtered × exp(−2πift): [basis function, detector × time]."""
-    result = np.zeros((basis.shape[1], len(filtered), len(times)), complex)
+    result = np.zeros((columns[-1, 3] + 1, len(filtered), len(times)), complex)
     step = frequencies[1] - frequencies[0]
     block = int(np.ceil(_BLOCK_HERTZ / step))
     # Across a block the exponential is a polynomial to 1e-7, so a few Chebyshev points stand for its many bins.
@@ -218,8 +195,6 @@ def _correlate(basis: Array, filtered: Array, frequencies: Array, times: Array) 
     phases = np.exp(-2j * np.pi * np.outer(points, times))
     advance = np.exp(-2j * np.pi * block * step * times)
     offset = np.exp(-2j * np.pi * frequencies[0] * times)
-    # Each row of a cubic design matrix has four neighbouring entries.
-    values, columns = basis.data.reshape(-1, 4), basis.indices.reshape(-1, 4)  # type: ignore[attr-defined]
     for start in range(0, len(frequencies), block):
         rows = slice(start, start + block)
         first, size = columns[start, 0], len(values[rows])

@@ -9,7 +9,8 @@ from npexp.arrays import Array, Columns, one_row
 from npexp.errors import require
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.event import Event
-from npexp.gw.waveform import PARAMETERS, Waveform
+from npexp.gw.model import PARAMETERS, Model
+from npexp.gw.waveform import Waveform
 
 INJECTION_PARAMETERS = (*PARAMETERS, "ra", "dec", "psi", "geocent_time")
 _SNR_POINTS = 100
@@ -29,7 +30,7 @@ def inject(event: Event, injection: dict[str, float]) -> Event:
         "event.injection needs mass_1 >= mass_2 > 0, a positive distance, spins in [0, 1) and no negative Λ.",
     )
     require(
-        Waveform.of(event).starts_before_merger(one_row(parameters), event.segment.minimum_frequency)[0],
+        Model.of(event).starts_before_merger(one_row(parameters), event.segment.minimum_frequency)[0],
         "The injection merges before it reaches the band.",
     )
     return replace(event, strain=event.strain + exact_signal(event, parameters))

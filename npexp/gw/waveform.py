@@ -1,206 +1,97 @@
-"""LAL waveforms at chosen frequencies, and what each model can do."""
+"""An event's waveform, as a sum of harmonics that each turn with the orbital phase as exp(imφ)."""
 
-import io
-import re
-from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stderr, suppress
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cache
+from typing import NamedTuple
 
-import lal
-import lalsimulation
 import numpy as np
 
-from npexp.arrays import Array, Columns, one_row, select
-from npexp.errors import InputError
-from npexp.gw.disruption import LARGEST_LAMBDA, disruption_factor, excess_tides
-from npexp.gw.event import XP_MATTER, Event
+from npexp.arrays import Array, Columns
+from npexp.gw.event import XP_MATTER, XPHM_MATTER, Event
+from npexp.gw.matter_factor import MatterFactor
+from npexp.gw.model import Model
+from npexp.gw.segment import frequency_before_merger
 
-PARAMETERS = (
-    "mass_1", "mass_2", "lambda_1", "lambda_2", "luminosity_distance", "phase",
-    "theta_jn", "phi_jl", "tilt_1", "tilt_2", "phi_12", "a_1", "a_2",
-)  # fmt: skip
-_LOWEST_FREQUENCY = 2.0
-_TRIAL_BINARY = (2.6, 1.3, 50.0, 500.0, 100.0, 0.0, 1.1, 0.4, 1.0, 2.0, 0.7, 0.3, 0.04)
-_TRIAL_FREQUENCIES = np.geomspace(30, 600, 20)
+Call = Callable[[Model, Columns, Array], Array]
+"""A way to ask LAL for `Model.polarisations`."""
+# These models give each mode by itself, at little more than its share of the cost.
+_MODE_BY_MODE = {XPHM_MATTER: "IMRPhenomXPHM", "IMRPhenomXPHM": "IMRPhenomXPHM", "IMRPhenomXHM": "IMRPhenomXHM"}
+_HIGHER_MODES = ((3, 2), (2, 1), (3, 3), (4, 4))
+_FEWEST_BINS = 16  # half of the narrowest band: a harmonic that starts later is left out
+
+
+class Harmonic(NamedTuple):
+    order: int
+    model: Model
+    start: float = 0.0
+    """In Hz."""
 
 
 @dataclass(frozen=True)
 class Waveform:
-    approximant: str
-    reference_frequency: float
-    top_frequency: float
-    """NRTidalv3 sets its time origin from the last frequency that it is given, so every call ends here."""
-    precessing: bool = True
-    """Otherwise the model is given only the spins' aligned parts."""
-    tidal: bool = True
-    simple_phase: bool = True
-    """Whether the orbital phase enters through exp(2iφ) alone, as the fast sampler needs."""
+    model: Model
+    harmonics: tuple[Harmonic, ...]
+    """The main one is first. Two may have the same order."""
+    matter_from: float | None = None
+    """If the higher harmonics take a factor for matter, the lowest frequency of the main one that they need."""
 
     @classmethod
     def of(cls, event: Event) -> "Waveform":
-        """It ends at 2048 Hz or the next power of two above the band, as bilby does for data at that Nyquist."""
-        top = 2 ** np.ceil(np.log2(max(2048, event.segment.maximum_frequency)))
-        return replace(_tried(event.waveform), reference_frequency=event.reference_frequency, top_frequency=float(top))
+        """A harmonic starts where it fits in the segment: it left the source when the main one was at 2f/m."""
+        model, segment = Model.of(event), event.segment
+        main, higher = model, [(order, model) for order in model.orders[1:]]
+        if name := _MODE_BY_MODE.get(event.waveform):
+            main = model if model.approximant == XP_MATTER else replace(model, modes=((2, 2),))
+            holes = replace(model, approximant=name, tidal=False)
+            higher = [(mode[1], replace(holes, modes=(mode,))) for mode in _HIGHER_MODES]
+        fitting = frequency_before_merger(event.chirp_mass[0], event.trigger_time - segment.untapered[0])
+        harmonics = [Harmonic(order, own, order / 2 * fitting * (order > 2)) for order, own in higher]
+        kept = (harmonic for harmonic in harmonics if harmonic.start < segment.frequencies[-_FEWEST_BINS])
+        matter_from = segment.frequencies[0] / 2 if event.waveform == XPHM_MATTER else None
+        return cls(model, (Harmonic(2, main), *kept), matter_from)
 
     @property
-    def only_for_nsbh(self) -> bool:
-        return "NSBH" in self.approximant
+    def simple_phase(self) -> bool:
+        """Whether the orbital phase enters through exp(2iφ) alone."""
+        return bool(self.model.orders) and all(harmonic.order == 2 for harmonic in self.harmonics)
 
-    def restricted(self, parameters: Columns) -> Columns:
-        """Without what the model does not have."""
-        parameters = dict(parameters)
-        for body in (1, 2):
-            if not self.tidal or (body == 1 and self.only_for_nsbh):
-                parameters[f"lambda_{body}"] = np.zeros_like(parameters["mass_1"])
-            if not self.precessing:
-                aligned = parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"])
-                parameters[f"a_{body}"], parameters[f"tilt_{body}"] = np.abs(aligned), np.pi * (aligned < 0)
-        return parameters
-
-    def lal_models(self, parameters: Columns) -> Array:
-        """For each binary, the model of LAL's that is called.
-
-        Under XP_matter the tides tell what the bodies are. LAL's model for a heavier star already holds its factor.
-        """
-        if self.approximant != XP_MATTER:
-            return np.full(len(parameters["mass_1"]), self.approximant)
-        return np.where(parameters["lambda_1"] > 0, "IMRPhenomXP_NRTidalv3", "IMRPhenomXP")
-
-    def split(self, parameters: Columns, frequencies: Array) -> tuple[Columns, Array]:
-        """What LAL's model is given, and the factor [binary, frequency] for the matter that it leaves out."""
-        factor = np.ones((len(parameters["mass_1"]), 1))
-        if self.only_for_nsbh:
-            limited = parameters | {"lambda_2": np.minimum(parameters["lambda_2"], LARGEST_LAMBDA)}
-            return limited, excess_tides(parameters, frequencies)
-        disrupted = (parameters["lambda_1"] == 0) & (parameters["lambda_2"] > 0) & (self.approximant == XP_MATTER)
-        if not disrupted.any():
-            return parameters, factor
-        binaries = select({name: parameters[name] for name in PARAMETERS}, disrupted)
-        own = disruption_factor(binaries, self._padded(frequencies), self.reference_frequency)
-        factor = factor * np.ones(len(frequencies), complex)
-        factor[disrupted] = own[:, 1 : len(frequencies) + 1]
-        return parameters | {"lambda_2": np.where(disrupted, 0.0, parameters["lambda_2"])}, factor
-
-    def _padded(self, frequencies: Array) -> Array:
-        """With one frequency before these: far below them, where a model has no lowest one, as reduced models do."""
-        reduced = "ROM" in self.approximant or "surrogate" in self.approximant
-        return np.unique(
-            np.r_[0.999 * frequencies[0] if reduced else _LOWEST_FREQUENCY, frequencies, self.top_frequency]
-        )
-
-    def failure(self, parameters: Columns, frequencies: Array) -> str:
-        """Why LAL gives these binaries no waveform, in its own words."""
-        with _lal_errors() as text:
-            self._polarisations(parameters, frequencies)
-        return _cause(text.getvalue())
-
-    def polarisations(self, parameters: Columns, frequencies: Array) -> Array:
+    def polarisations(self, parameters: Columns, frequencies: Array, call: Call = Model.polarisations) -> Array:
         """[binary, plus or cross, frequency] for detector-frame masses. NaN where LAL has no waveform."""
-        with _lal_verbosity(0):
-            return self._polarisations(parameters, frequencies)
+        firsts = [np.searchsorted(frequencies, harmonic.start) for harmonic in self.harmonics]
+        total, *higher = self.each(parameters, [frequencies[first:] for first in firsts], call)
+        for first, values in zip(firsts[1:], higher, strict=True):
+            total[..., first:] += values
+        return total
 
-    def _polarisations(self, parameters: Columns, frequencies: Array) -> Array:
-        parameters, factor = self.split(self.restricted(parameters), frequencies)
-        padded, kept = self._padded(frequencies), slice(1, len(frequencies) + 1)
-        sequence = lal.CreateREAL8Vector(len(padded))
-        sequence.data = padded
-        models = self.lal_models(parameters).tolist()
-        approximants = {name: lalsimulation.GetApproximantFromString(name) for name in set(models)}
-        rows = np.column_stack([parameters[name] for name in PARAMETERS])
-        result = np.full((len(rows), 2, len(frequencies)), np.nan, complex)
-        for i in np.flatnonzero(self.starts_before_merger(parameters, padded[0])):
-            mass_1, mass_2, lambda_1, lambda_2, distance, phase, *angles_and_spins = rows[i].tolist()
-            masses = (mass_1 * lal.MSUN_SI, mass_2 * lal.MSUN_SI)
-            options = lal.CreateDict()  # LAL writes into it, so it cannot serve twice
-            with suppress(RuntimeError):
-                lalsimulation.SimInspiralWaveformParamsInsertTidalLambda1(options, lambda_1)
-                lalsimulation.SimInspiralWaveformParamsInsertTidalLambda2(options, lambda_2)
-                inclination, *spins = self._lal_spins(angles_and_spins, masses, phase)
-                plus, cross = lalsimulation.SimInspiralChooseFDWaveformSequence(
-                    phase, *masses, *spins, self.reference_frequency, distance * 1e6 * lal.PC_SI, inclination,
-                    options, approximants[models[i]], sequence,
-                )  # fmt: skip
-                result[i, 0], result[i, 1] = plus.data.data[kept], cross.data.data[kept]
-        result *= factor[:, None]
-        return result
+    def each(self, parameters: Columns, frequencies: Sequence[Array], call: Call = Model.polarisations) -> list[Array]:
+        """The `polarisations` of each harmonic at frequencies of its own, which may be none."""
+        if len(self.model.orders) > 1 and not self.harmonics[0].model.modes:
+            return self._from_phases(parameters, frequencies, call)
+        found = [
+            call(harmonic.model, parameters, own) if len(own) else np.zeros((len(parameters["mass_1"]), 2, 0))
+            for harmonic, own in zip(self.harmonics, frequencies, strict=True)
+        ]
+        needed = self.matter_from if any(map(len, frequencies[1:])) else None
+        if needed and (factor := MatterFactor.of(self.model, parameters, needed)):
+            for harmonic, own, values in zip(self.harmonics[1:], frequencies[1:], found[1:], strict=True):
+                if len(own):
+                    values[factor.rows] *= factor(harmonic.order, own)[:, None]
+        return found
 
-    def _lal_spins(self, angles_and_spins: list[float], masses: tuple[float, float], phase: float) -> list[float]:
-        """The inclination and the Cartesian spins. Aligned spins skip the rotation, as in bilby."""
-        theta_jn, _, tilt_1, tilt_2, _, a_1, a_2 = angles_and_spins
-        if (a_1 == 0 or tilt_1 in (0, np.pi)) and (a_2 == 0 or tilt_2 in (0, np.pi)):
-            return [theta_jn, 0.0, 0.0, -a_1 if tilt_1 else a_1, 0.0, 0.0, -a_2 if tilt_2 else a_2]
-        return lalsimulation.SimInspiralTransformPrecessingNewInitialConditions(
-            *angles_and_spins, *masses, self.reference_frequency, phase
-        )
-
-    def starts_before_merger(self, parameters: Columns, frequency: float) -> Array:
-        """LAL's NRTidalv3 crashes the process if its first frequency is above 0.9 of the merger's."""
-        mass_1, mass_2 = parameters["mass_1"], parameters["mass_2"]
-        safe = np.char.find(self.lal_models(parameters), "NRTidalv3") < 0
-        spins = (parameters[f"a_{body}"] * np.cos(parameters[f"tilt_{body}"]) for body in (1, 2))
-        rows = np.column_stack(
-            [mass_1 + mass_2, parameters["lambda_1"], parameters["lambda_2"], mass_1 / mass_2, *spins]
-        )
-        safe[~safe] = np.array([_merger_frequency(*binary) for binary in rows[~safe].tolist()]) * 0.8 > frequency
-        return safe
+    def _from_phases(self, parameters: Columns, frequencies: Sequence[Array], call: Call) -> list[Array]:
+        """The terms of the whole model's Fourier series in the orbital phase."""
+        count, every = max(self.model.orders), np.unique(np.concatenate(frequencies))
+        phases = (parameters["phase"] + 2 * np.pi * k / count for k in range(count))
+        terms = np.fft.fft([call(self.model, parameters | {"phase": phase}, every) for phase in phases], axis=0) / count
+        return [
+            terms[harmonic.order % count].take(np.searchsorted(every, own), axis=-1)
+            for harmonic, own in zip(self.harmonics, frequencies, strict=True)
+        ]
 
 
-def _merger_frequency(*binary: float) -> float:
-    try:
-        return float(lalsimulation.SimNRTunedTidesMergerFrequency_v3(*binary))
-    except RuntimeError:
-        return np.nan
-
-
-@cache
-def _tried(approximant: str) -> Waveform:
-    """What a model can do, found by calling it."""
-    if approximant == XP_MATTER:
-        return Waveform(approximant, 30.0, 2048.0)
-    binary = one_row(dict(zip(PARAMETERS, _TRIAL_BINARY, strict=True)))
-    with _lal_errors() as errors:
-        try:
-            number = lalsimulation.GetApproximantFromString(approximant)
-            spins = lalsimulation.SimInspiralGetSpinSupportFromApproximant(number)
-        except RuntimeError as error:
-            raise InputError(f"LAL has no waveform named {approximant}.") from error
-        model = Waveform(approximant, 30.0, 2048.0, precessing=spins == lalsimulation.SIM_INSPIRAL_PRECESSINGSPIN)
-        without = replace(model, tidal=False)._polarisations(binary, _TRIAL_FREQUENCIES)
-        with_tides = model._polarisations(binary, _TRIAL_FREQUENCIES)
-    model = replace(model, tidal=bool(np.isfinite(with_tides).all() and not np.array_equal(with_tides, without)))
-    plain = with_tides if model.tidal else without
-    if not np.isfinite(plain).all():
-        raise InputError(
-            f"LAL cannot evaluate the waveform {approximant} at chosen frequencies, as npexp needs: "
-            f"{_cause(errors.getvalue())}"
-        )
-    turned = model.polarisations(binary | {"phase": np.array([0.6])}, _TRIAL_FREQUENCIES)
-    return replace(model, simple_phase=bool(np.abs(turned - plain * np.exp(1.2j)).max() < 1e-4 * np.abs(plain).max()))
-
-
-@contextmanager
-def _lal_verbosity(level: int) -> Iterator[None]:
-    before = lal.GetDebugLevel()
-    lal.ClobberDebugLevel(level)
-    try:
-        yield
-    finally:
-        lal.ClobberDebugLevel(before)
-
-
-@contextmanager
-def _lal_errors() -> Iterator[io.StringIO]:
-    before = lal.swig_redirect_standard_output_error(True)
-    try:
-        with _lal_verbosity(lal.LALERROR), redirect_stderr(io.StringIO()) as text:
-            yield text
-    finally:
-        lal.swig_redirect_standard_output_error(before)
-
-
-def _cause(errors: str) -> str:
-    """LAL's first line tells it; the rest unwind its calls."""
-    first = re.sub(r"XLAL Error - \S+ \S+: (Check failed: )?", "", errors.strip().partition("\n")[0]).rstrip(". ")
-    advice = " Download it from LAL's waveform data, and name its folder in LAL_DATA_PATH." * ("data file" in first)
-    return f"{first or 'it gives no finite numbers'}.{advice}"
+def without_harmonics(event: Event) -> Event:
+    """Under a model like its own that has the main harmonic alone."""
+    if Waveform.of(event).simple_phase and event.waveform != XPHM_MATTER:
+        return event
+    model = Model.of(event)
+    return replace(event, waveform=XP_MATTER if model.tidal else "IMRPhenomXP" if model.precessing else "IMRPhenomXAS")

@@ -9,9 +9,9 @@ from threadpoolctl import threadpool_limits
 
 from npexp import storage
 from npexp.arrays import Array, Columns, select
-from npexp.gw.event import XP_MATTER, Event
-from npexp.gw.heterodyne import COARSE
-from npexp.gw.waveform import Waveform
+from npexp.gw.event import Event
+from npexp.gw.nodes import COARSE
+from npexp.gw.waveform import without_harmonics
 from npexp.inference.problem import Problem
 from npexp.inference.sampler.adapting import Adapting, settled, step
 from npexp.inference.sampler.proposal import Fit, Proposal
@@ -42,7 +42,8 @@ _STRAY_SECONDS, _TIMING, _STRAY_SNR = 1.5, 0.03, 8.5
 
 @dataclass(frozen=True)
 class Exploration:
-    """Weighted points under the uninformed prior. It depends on the event, source, common priors and seed."""
+    """Weighted points under the uninformed prior and the main harmonic. It depends on the event, source, common priors
+    and seed."""
 
     box: Box
     names: list[str]
@@ -93,13 +94,15 @@ def exploration_for(
     problem: Problem, seed: int, workers: int, explorer: Callable[..., Exploration] = explore
 ) -> Exploration | None:
     """None for a hypothesis that does not reach the chirp-mass window, which needs none."""
-    return explorer(problem.event, problem.prior.source, problem.common, seed, workers) if problem.box else None
+    event = without_harmonics(problem.event)  # here too, so that waveforms share what an explorer remembers
+    return explorer(event, problem.prior.source, problem.common, seed, workers) if problem.box else None
 
 
 def _explore(
     event: Event, source: Source, common: CommonPriors, seed: int, workers: int
 ) -> tuple[Exploration, Columns]:
     """With posterior draws."""
+    event = without_harmonics(event)
     space, kept = (exploration_space(event, source, common, with_distance) for with_distance in (False, True))
     rng, base = np.random.default_rng([seed, *b"explore"]), Proposal.base(space)
     with threadpool_limits(1), progress_bar(f"Exploring {event.name} as {source.name}", "waveforms") as bar:
@@ -129,7 +132,6 @@ def time_fault(
     """
     start, end = common.limits("geocent_time")
     remedy = f"the prior on geocent_time, GPS {start:.2f} to {end:.2f}: correct event.trigger_time."
-    event = event if Waveform.of(event).simple_phase else replace(event, waveform=XP_MATTER)
     if ln_bayes_factor > _LOUD:
         if (
             end - start <= _WIDER_SECONDS

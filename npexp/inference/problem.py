@@ -6,7 +6,7 @@ from functools import cached_property
 from npexp.eos.fits import EJECTA_FITS, check_ejecta_fit
 from npexp.errors import require
 from npexp.gw.event import Event
-from npexp.gw.waveform import Waveform
+from npexp.gw.model import Model
 from npexp.inference.target.space import Box, support_box
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
@@ -27,9 +27,9 @@ class Problem:
     def __post_init__(self) -> None:
         check_ejecta_fit(self.ejecta_fit)
         require(
-            not Waveform.of(self.event).only_for_nsbh or self.prior.source.name == "nsbh",
+            not Model.of(self.event).only_for_nsbh or self.prior.source.name == "nsbh",
             f"{self.event.waveform} models a black hole with a lighter star, so it cannot serve "
-            f"source={self.prior.source.name}. XP_matter serves every source.",
+            f"source={self.prior.source.name}. XPHM_matter serves every source.",
         )
         (start, end), (first, last) = self.common.limits("geocent_time"), self.event.segment.untapered
         require(

@@ -8,14 +8,15 @@ import pandas as pd
 
 from npexp import storage
 from npexp.arrays import select
-from npexp.gw.waveform import Waveform
+from npexp.gw.event import XPHM_MATTER
+from npexp.gw.model import Model
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 
 
 def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: str, label: str, data_name: str) -> None:
     """The joint prior on masses and tides has no plain bilby form, so only its ranges are recorded."""
-    event, waveform = problem.event, Waveform.of(problem.event)
+    event, waveform = problem.event, Model.of(problem.event)
     priors = bilby.core.prior.PriorDict(dict(problem.common.priors))
     stars = [f"lambda_{body}" for body in problem.prior.source.stars]
     ranges = {"chirp_mass": event.chirp_mass, "mass_ratio": (0.0, 1.0), **dict.fromkeys(stars, (0.0, np.inf))}
@@ -26,7 +27,9 @@ def write_bilby_result(path: Path, result: Result, problem: Problem, sampler: st
     )
     # bilby knows only LAL's names, so one is given wherever it is the whole model.
     binary, factor = waveform.split(select(result.samples, slice(1)), event.segment.frequencies[:1])
-    approximant = str(waveform.lal_models(binary)[0]) if (factor == 1).all() else waveform.approximant
+    approximant = str(waveform.lal_models(binary)[0]) if (factor == 1).all() else event.waveform
+    if event.waveform == XPHM_MATTER:
+        approximant = XPHM_MATTER if stars else "IMRPhenomXPHM"
     kind = "informed" if problem.prior.source_frame else "uninformed"
     posterior = pd.DataFrame(result.samples)
     if len(stars) == 1:  # bilby would rebuild each Λ from these two, and rounding would give the black hole tides

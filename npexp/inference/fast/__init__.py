@@ -9,8 +9,8 @@ from threadpoolctl import threadpool_limits
 from npexp.arrays import Columns, select
 from npexp.errors import require
 from npexp.gw.event import Event
-from npexp.gw.heterodyne import SEARCH
-from npexp.gw.waveform import Waveform
+from npexp.gw.model import Model
+from npexp.gw.nodes import SEARCH
 from npexp.inference.exploration import Exploration, exploration_for
 from npexp.inference.findings.additions import with_findings
 from npexp.inference.findings.checks import Checks, is_sampled
@@ -27,16 +27,16 @@ from npexp.inference.target.binaries import BinaryTarget, sampling_space
 from npexp.inference.target.space import Box
 from npexp.progress import progress_bar
 
-_ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "eos_index")
+_ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "network_matched_filter_snr", "eos_index")
 RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
 def check_waveform(event: Event) -> None:
     require(
-        Waveform.of(event).simple_phase,
-        f"{event.waveform} depends on the orbital phase through more than its main harmonic, so the fast sampler's "
-        "shortcuts do not hold for it: use sampler=dynesty, which treats it exactly.",
+        Model.of(event).orders,
+        f"{event.waveform} cannot be split into harmonics of the orbital phase, as the fast sampler needs: use "
+        "sampler=dynesty, which treats it exactly.",
     )
 
 
@@ -124,7 +124,7 @@ def _judged(found: Measuring, verdict: Verdict, tally: _Tally, checks: Checks, r
     if tally.failed > _MOST_FAILED * found.calls:
         checks.faults.append(
             f"{event.waveform} gave no waveform for {tally.failed} of {found.calls} binaries: "
-            f"{heterodyne.waveform.failure(tally.failed_binary, heterodyne.nodes)}"
+            f"{heterodyne.waveform.model.failure(tally.failed_binary, np.unique(heterodyne.nodes))}"
         )
     likelihood_error = checks.against_exact_likelihood(event, posterior.samples)
     if found.target.direct:

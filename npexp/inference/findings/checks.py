@@ -9,8 +9,8 @@ from npexp.arrays import Columns, select
 from npexp.gw.bilby_likelihoods import exact_ln_likelihood
 from npexp.gw.calibration import PREFIX
 from npexp.gw.event import Event
+from npexp.gw.model import Model
 from npexp.gw.simulation import INJECTION_PARAMETERS
-from npexp.gw.waveform import Waveform
 from npexp.inference.sampler.stopping import LARGEST_SHIFT
 
 _MOST_EXACT_DRAWS, _FEWEST_EXACT_DRAWS = 32, 8  # they give the typical miss to 13% and 25%
@@ -41,7 +41,7 @@ class Checks:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
         count = int(np.clip(_EXACT_SECONDS / event.segment.duration, _FEWEST_EXACT_DRAWS, _MOST_EXACT_DRAWS))
         draws = select(samples, slice(4 * count))
-        safe = np.flatnonzero(Waveform.of(event).starts_before_merger(draws, event.segment.minimum_frequency))
+        safe = np.flatnonzero(Model.of(event).starts_before_merger(draws, event.segment.minimum_frequency))
         draws = select(draws, safe[:count])
         miss = (
             exact_ln_likelihood(event, {name: draws[name] for name in draws if is_sampled(name)})

@@ -71,5 +71,5 @@ def missed_signal(runs: Sequence[Run], alone: bool = False) -> str | None:
     subject = "This hypothesis" if alone else "What was run"
     return (
         f"{subject} misses the signal: a fit of any masses and spins, at {place}, "
-        f"{finding}. To reach it, {', or '.join(remedies) or 'use population=astrophysical and waveform=XP_matter'}."
+        f"{finding}. To reach it, {', or '.join(remedies) or 'use population=astrophysical and waveform=XPHM_matter'}."
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from npexp.eos.summary import eos_set_notes
-from npexp.gw.waveform import Waveform
+from npexp.gw.model import Model
 from npexp.inference.fast.refinement import LARGEST_DRAW_ERROR
 from npexp.inference.findings.doubts import CLEAR_SIGNAL, describe_limit, missed_signal, no_signal
 from npexp.inference.problem import Problem
@@ -17,7 +17,7 @@ _NOTABLE_SHARE = 0.005
 
 
 def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None) -> list[str]:
-    event, waveform, found = problem.event, Waveform.of(problem.event), []
+    event, waveform, found = problem.event, Model.of(problem.event), []
     ln_bayes_factor, source = result.ln_bayes_factor, problem.prior.source
     missed = missed_signal([{"source": source.name, "survey": survey, **result.summary()}], alone=True)
     if ln_bayes_factor is not None and ln_bayes_factor < CLEAR_SIGNAL:
@@ -37,7 +37,7 @@ def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None
         return found
     made_for_stars = "NRTidal" in event.waveform and "NSBH" not in event.waveform
     if made_for_stars and result.parameters["total_mass"]["median"] > _HEAVIEST_FOR_NRTIDAL:
-        found.append(f"{event.waveform} cuts the merger of so heavy a binary short: use waveform=XP_matter.")
+        found.append(f"{event.waveform} cuts the merger of so heavy a binary short: use waveform=XPHM_matter.")
     direct = problem.direct or problem.prior
     return found + (_eos_notes(direct, result) if isinstance(direct, DirectPrior) else [])
 

@@ -66,5 +66,6 @@ class UnitLikelihood(bilby.Likelihood):
         if self.multiband.phase_marginalization:
             binary["phase"] = rng.vonmises(np.angle(overlap), abs(overlap)) / 2 % np.pi + np.pi * rng.integers(2)
             overlap *= np.exp(-2j * binary["phase"])
-        binary["log_likelihood"] = overlap.real - sum(product.optimal_snr_squared for product in products) / 2
+        norm = sum(product.optimal_snr_squared for product in products)
+        binary |= {"log_likelihood": overlap.real - norm / 2, "network_matched_filter_snr": overlap.real / norm**0.5}
         return one_row({name: value for name, value in binary.items() if name != "ln_prior"})

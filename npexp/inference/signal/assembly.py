@@ -7,8 +7,8 @@ import numpy as np
 
 from npexp.gw.conditioning import Conditioning, Detector
 from npexp.gw.event import Event
+from npexp.gw.model import Model
 from npexp.gw.simulation import inject
-from npexp.gw.waveform import Waveform
 from npexp.inference.signal.search import check_merger
 from npexp.inference.signal.windows import distance_range
 
@@ -44,7 +44,7 @@ def assemble(
         notes=tuple(note for own in data for note in own.notes),
         inpainted=tuple((own.name, *hole) for own in data for hole in own.holes),
     )
-    Waveform.of(event)  # refuses a model that LAL lacks
+    Model.of(event)  # refuses a model that LAL lacks
     check_merger(event)
     if not sought.luminosity_distance:
         event = replace(event, luminosity_distance=distance_range(event))

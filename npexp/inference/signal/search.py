@@ -10,8 +10,9 @@ from scipy.stats import qmc
 from npexp.arrays import Array, Columns
 from npexp.gw.event import XP_MATTER, Event
 from npexp.gw.glitches import LOUD, NEAR_MERGER, glitch_error, whitened
-from npexp.gw.heterodyne import COARSE, Heterodyne
-from npexp.gw.waveform import PARAMETERS, Waveform
+from npexp.gw.heterodyne import Heterodyne
+from npexp.gw.model import PARAMETERS, Model
+from npexp.gw.nodes import COARSE
 from npexp.priors.binary import chirp_mass_per_mass_1
 
 _BANK, _ROUNDS, _PER_ROUND, _KEPT = 1024, 5, 256, 16
@@ -37,10 +38,10 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
 
     def peaks(unit: Array) -> Array:
         """[template, squared SNR or time]."""
-        series, norms, lags = heterodyne.inner_products(_templates(event, unit))
-        spline = series[:, 0, best]  # the coefficients of a cubic B-spline
+        series, _, norms, lags = heterodyne.inner_products(_templates(event, unit))
+        spline = series[0][:, 0, best]  # the coefficients of a cubic B-spline
         overlap = (spline[..., :-2] + 4 * spline[..., 1:-1] + spline[..., 2:]) / 6
-        power = np.nan_to_num(np.abs(overlap) ** 2 / norms[:, 0, best, None])
+        power = np.nan_to_num(np.abs(overlap) ** 2 / norms[:, 0, 0, best, None].real)
         coincident = [maximum_filter1d(power[:, i], 2 * steps + 1) for i, steps in enumerate(travel)]
         total = np.sum(coincident, axis=0)
         return np.column_stack([total.max(axis=1), (total.argmax(axis=1) + 1) * heterodyne.time_step - lags])
@@ -75,7 +76,7 @@ def check_merger(event: Event) -> None:
 
 def _white_template(event: Event) -> Array:
     """The window's heaviest binary at an SNR of one, in units of the noise's standard deviation."""
-    plus = Waveform.of(event).polarisations(_templates(event, np.array([[1.0, 1.0, 0.5]])), event.segment.frequencies)
+    plus = Model.of(event).polarisations(_templates(event, np.array([[1.0, 1.0, 0.5]])), event.segment.frequencies)
     plus = plus[0, 0] / np.sqrt(4 / event.segment.duration * np.sum(np.abs(plus[0, 0]) ** 2 / event.psd[0]))
     return whitened(plus, event.psd[0], event.segment)[1]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from npexp.arrays import Array, Columns, one_row
 from npexp.gw.event import XP_MATTER, Event
-from npexp.gw.waveform import PARAMETERS, Waveform
+from npexp.gw.model import PARAMETERS, Model
 from npexp.inference.exploration import Exploration, exploration_space
 from npexp.inference.signal.survey import surveyed
 from npexp.priors.common import CommonPriors
@@ -34,9 +34,7 @@ def distance_range(event: Event, snr: float = _FAINTEST_SNR, spin: float = 0.0) 
     mass = np.mean(event.chirp_mass) * 2**0.2
     binary = dict.fromkeys(PARAMETERS, 0.0) | {"mass_1": mass, "mass_2": mass, "luminosity_distance": 1.0}
     binary |= {"a_1": spin, "a_2": spin}
-    plus = Waveform.of(replace(event, waveform=XP_MATTER)).polarisations(one_row(binary), event.segment.frequencies)[
-        0, 0
-    ]
+    plus = Model.of(replace(event, waveform=XP_MATTER)).polarisations(one_row(binary), event.segment.frequencies)[0, 0]
     snr_at_one_megaparsec = np.sqrt(4 / event.segment.duration * np.sum(np.abs(plus) ** 2 / event.psd))
     return NEAREST, float(f"{np.clip(snr_at_one_megaparsec / snr, 10 * NEAREST, 2e4):.2g}")
 

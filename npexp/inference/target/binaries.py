@@ -8,7 +8,7 @@ from npexp.arrays import Array, Columns, select
 from npexp.cosmology import redshift_at
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import DistancePrior, FastLikelihood, TimePrior
-from npexp.gw.heterodyne import FINAL, Accuracy
+from npexp.gw.nodes import FINAL, Accuracy
 from npexp.inference.parameters import key_parameters
 from npexp.inference.sampler.adapting import SHARPENING_DRAWS
 from npexp.inference.sampler.proposal import Proposal

@@ -181,7 +181,7 @@ class Config:
     sampler: SamplerConfig = field(default_factory=SamplerConfig)
     campaign: CampaignConfig = field(default_factory=CampaignConfig)
     odds: dict[str, Any] = field(default_factory=lambda: dict.fromkeys(NEUTRON_STARS, 1.0))
-    waveform: str = "XP_matter"
+    waveform: str = "XPHM_matter"
     ejecta_fit: str = "kruger_foucart"
     seed: int = 0
     data_dir: str = "data"
