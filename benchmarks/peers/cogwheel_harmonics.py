@@ -1,5 +1,5 @@
-"""cogwheel on an event as two holes under IMRPhenomXPHM, with its extrinsic parameters marginalised. The priors are flat
-in the masses and isotropic, with spins up to one. It prints one line of JSON.
+"""cogwheel on an event as two holes under IMRPhenomXPHM, with its extrinsic parameters marginalised. The priors are
+flat in the masses and isotropic, with spins up to one. It prints one line of JSON.
 
 python benchmarks/peers/cogwheel_harmonics.py EVENT.npz SMALLEST_MASS_RATIO
 """

@@ -16,7 +16,7 @@ from npexp.gw.event import Event
 from npexp.gw.extrinsic import OUTPUTS, PHASE, UNIFORMS, Gains, marginalise
 from npexp.gw.heterodyne import Heterodyne
 from npexp.gw.nodes import FINAL, Accuracy
-from npexp.gw.projection import Network, Times
+from npexp.gw.projection import Network, Times, direction
 from npexp.parallel import in_shares
 
 _EARTH_RADIUS_SECONDS = 0.0214
@@ -142,7 +142,7 @@ class FastLikelihood:
             parameters.get(name, np.full(len(random), np.nan)) for name in ("ra", "dec", "psi", "geocent_time")
         )
         sidereal_time = lal.GreenwichMeanSiderealTime(trigger)
-        given = np.column_stack([_direction(ra - sidereal_time, dec), psi, time - trigger])
+        given = np.column_stack([direction(ra - sidereal_time, dec), psi, time - trigger])
         prior = self.time_prior
         times = Times(
             self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density
@@ -184,7 +184,7 @@ class FastLikelihood:
         """The same likelihood with less noise near these weighted evaluations. Less `effort` leaves more noise."""
         network = _network(self.event, weight @ samples["detector_snr_squared"])
         longitude = samples["ra"] - lal.GreenwichMeanSiderealTime(self.event.trigger_time)
-        u, v, _ = network.frame @ _direction(longitude, samples["dec"]).T
+        u, v, _ = network.frame @ direction(longitude, samples["dec"]).T
         counts = np.histogram(np.arctan2(v, u) % (2 * np.pi), _AZIMUTH_BINS, (0, 2 * np.pi), weights=weight)[0]
         proposal = sum(share * gaussian_filter1d(counts, width, mode="wrap") for share, width in _AZIMUTH_KERNELS)
         table = np.r_[0.0, np.cumsum(proposal + (1 - np.sum(proposal)) / _AZIMUTH_BINS)]
@@ -200,12 +200,6 @@ class FastLikelihood:
 
 def _arrivals(window: tuple[float, float]) -> tuple[float, float]:
     return window[0] - _EARTH_RADIUS_SECONDS, window[1] + _EARTH_RADIUS_SECONDS
-
-
-def _direction(longitude: Array, latitude: Array) -> Array:
-    return np.column_stack(
-        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
-    )
 
 
 def _network(event: Event, loudness: Array) -> Network:

@@ -21,14 +21,12 @@ class MatterFactor:
     """[size or unwrapped phase, binary], against the main harmonic's frequency."""
 
     @classmethod
-    def of(cls, main: Model, binaries: Columns, lowest: float) -> "MatterFactor | None":
-        """From this frequency of the `main` harmonic, which is XP_matter. None if all bodies are holes."""
-        rows = np.flatnonzero((binaries["lambda_1"] > 0) | (binaries["lambda_2"] > 0))
-        if not len(rows):
-            return None
+    def of(cls, main: Model, binaries: Columns, lowest: float, disruption: Array) -> "MatterFactor":
+        """`disruption` is the factor that `main.split` gives at the `matter_grid` from this `lowest` frequency."""
+        rows = np.flatnonzero(has_star(binaries))
         binaries = select({name: binaries[name] for name in PARAMETERS}, rows)
-        grid, extrapolations = _grid(min(lowest, main.reference_frequency), main.top_frequency)
-        factor, heavier_star = main.split(binaries, grid)[1] * np.ones(len(grid), complex), binaries["lambda_1"] > 0
+        grid, extrapolations = matter_grid(main, lowest)
+        factor, heavier_star = disruption[rows].astype(complex), binaries["lambda_1"] > 0
         if heavier_star.any():
             aligned, stars = replace(main, precessing=False), select(binaries, heavier_star)
             tidal = replace(aligned, approximant="IMRPhenomXAS_NRTidalv3").polarisations(stars, grid)[:, 0]
@@ -50,9 +48,14 @@ class MatterFactor:
         return size * (emitted <= last) * np.exp(0.5j * order * phase)
 
 
+def has_star(binaries: Columns) -> Array:
+    return (binaries["lambda_1"] > 0) | (binaries["lambda_2"] > 0)
+
+
 @cache
-def _grid(lowest: float, highest: float) -> tuple[Array, list[Array]]:
+def matter_grid(main: Model, lowest: float) -> tuple[Array, list[Array]]:
     """Frequencies, and for each but the first the weights that extrapolate to it from up to three before."""
+    lowest, highest = min(lowest, main.reference_frequency), main.top_frequency
     even = np.geomspace(lowest, highest, int(np.log(highest / lowest) / _STEP) + 2)
     grid = np.r_[lowest * np.array(_FIRST_STEPS), even[1:]]
     before = (grid[max(k - 3, 0) : k] / grid[k] - 1 for k in range(1, len(grid)))

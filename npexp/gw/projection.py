@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 import numba
+import numpy as np
 
 from npexp.arrays import Array
 
@@ -39,6 +40,12 @@ class Times(NamedTuple):
     end: float
     density: Array
     """The prior of the geocentre time, on an even grid from `start` to `end`."""
+
+
+def direction(longitude: Array, latitude: Array) -> Array:
+    return np.column_stack(
+        [np.cos(latitude) * np.cos(longitude), np.cos(latitude) * np.sin(longitude), np.sin(latitude)]
+    )
 
 
 @compiled

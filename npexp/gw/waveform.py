@@ -8,7 +8,7 @@ import numpy as np
 
 from npexp.arrays import Array, Columns
 from npexp.gw.event import XP_MATTER, XPHM_MATTER, Event
-from npexp.gw.matter_factor import MatterFactor
+from npexp.gw.matter_factor import MatterFactor, has_star, matter_grid
 from npexp.gw.model import Model
 from npexp.gw.segment import frequency_before_merger
 
@@ -67,16 +67,26 @@ class Waveform:
         """The `polarisations` of each harmonic at frequencies of its own, which may be none."""
         if len(self.model.orders) > 1 and not self.harmonics[0].model.modes:
             return self._from_phases(parameters, frequencies, call)
-        found = [
-            call(harmonic.model, parameters, own) if len(own) else np.zeros((len(parameters["mass_1"]), 2, 0))
+        if self.matter_from and any(map(len, frequencies[1:])) and has_star(parameters).any():
+            return self._with_matter(parameters, frequencies, call, self.matter_from)
+        return self._called(parameters, frequencies, call)
+
+    def _called(self, parameters: Columns, frequencies: Sequence[Array], call: Call) -> list[Array]:
+        return [
+            call(harmonic.model, parameters, own) if len(own) else np.zeros((len(parameters["mass_1"]), 2, 0), complex)
             for harmonic, own in zip(self.harmonics, frequencies, strict=True)
         ]
-        needed = self.matter_from if any(map(len, frequencies[1:])) else None
-        if needed and (factor := MatterFactor.of(self.model, parameters, needed)):
-            for harmonic, own, values in zip(self.harmonics[1:], frequencies[1:], found[1:], strict=True):
-                if len(own):
-                    values[factor.rows] *= factor(harmonic.order, own)[:, None]
-        return found
+
+    def _with_matter(self, parameters: Columns, frequencies: Sequence[Array], call: Call, lowest: float) -> list[Array]:
+        grid = matter_grid(self.model, lowest)[0]
+        every = np.union1d(grid, frequencies[0])  # a disruption costs mostly its set-up, so all harmonics share one
+        plain, disruption = self.model.split(parameters, every)
+        disruption = np.broadcast_to(disruption, (len(disruption), len(every)))
+        main, *higher = self._called(plain, frequencies, call)
+        factor = MatterFactor.of(self.model, parameters, lowest, disruption[:, np.searchsorted(every, grid)])
+        for harmonic, own, values in zip(self.harmonics[1:], frequencies[1:], higher, strict=True):
+            values[factor.rows] *= factor(harmonic.order, own)[:, None]
+        return [main * disruption[:, None, np.searchsorted(every, frequencies[0])], *higher]
 
     def _from_phases(self, parameters: Columns, frequencies: Sequence[Array], call: Call) -> list[Array]:
         """The terms of the whole model's Fourier series in the orbital phase."""

@@ -6,22 +6,25 @@ import numpy as np
 from scipy import stats
 
 from npexp.arrays import Array, Columns
+from npexp.inference.sky_map import SkyMap
 
 # The truth's log likelihood ranks too high where a sampler has missed the signal's mode.
 TESTED = (
     "chirp_mass", "mass_ratio", "mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "lambda_tilde", "chi_eff",
     "a_1", "a_2", "tilt_1", "tilt_2", "phi_12", "phi_jl", "luminosity_distance", "theta_jn", "ra", "dec", "psi",
-    "phase", "geocent_time", "log_likelihood",
+    "phase", "geocent_time", "log_likelihood", "sky_map",
 )  # fmt: skip
 # These follow from the others, and would count the same evidence again in the combined p-value.
-_DERIVED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "chi_eff", "log_likelihood")
+_DERIVED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "chi_eff", "log_likelihood", "sky_map")
 _RELIABILITY_BINS = 5
 
 
 def credible_levels(samples: Columns, truth: Mapping[str, float]) -> dict[str, float]:
-    """The share of the posterior below the truth, for each parameter that is free. Uniform if all is well."""
+    """The share of the posterior below the truth, for each parameter that is free, and the level of the sky map's
+    smallest region that holds it. Uniform if all is well."""
     free = [name for name in TESTED if name in samples and np.ptp(samples[name]) > 0]
-    return {name: float(np.mean(samples[name] < truth[name])) for name in free}
+    levels = {name: float(np.mean(samples[name] < truth[name])) for name in free}
+    return levels | ({"sky_map": sky.level_at(truth["ra"], truth["dec"])} if (sky := SkyMap.of(samples)) else {})
 
 
 def by_parameter(levels: Sequence[Mapping[str, float]]) -> Columns:

@@ -1,7 +1,7 @@
 """What a run returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -10,7 +10,6 @@ import numpy as np
 from npexp import storage
 from npexp.arrays import Array, Columns, select
 from npexp.gw.calibration import PREFIX
-from npexp.inference.parameters import with_derived
 from npexp.weights import credible_interval, effective_size, resample
 
 Status = Literal["ok", "no_support", "unconverged"]
@@ -29,7 +28,7 @@ class Posterior:
 
     @classmethod
     def of(cls, points: Columns, weight: Array, rng: np.random.Generator) -> "Posterior":
-        points, weight = with_derived(select(points, weight > 0)), weight[weight > 0]
+        points, weight = select(points, weight > 0), weight[weight > 0]
         size = effective_size(weight)
         intervals = {
             name: credible_interval(values, weight)
@@ -60,23 +59,44 @@ class Result:
     """The limits of the prior that the posterior rails against."""
     population_odds: float | None = None
     """The source's share of all mergers, if its population has one."""
+    reason_code: str | None = None
+    """The first cause in `reason`, as a word for programs."""
+    network_snr: float | None = None
+    """The posterior's median matched-filter SNR."""
+    mass_gap_probability: float | None = None
+    """That a body lies between 3 and 5 M☉."""
 
     @classmethod
     def no_support(cls, window: tuple[float, float]) -> "Result":
         edges = f"[{window[0]:.5g}, {window[1]:.5g}]"
-        return cls("no_support", f"The hypothesis has no binaries with a detector-frame chirp mass in {edges}.")
+        reason = f"The hypothesis has no binaries with a detector-frame chirp mass in {edges}."
+        return cls("no_support", reason, reason_code="outside_window")
+
+    @classmethod
+    def impossible(cls, reason: str | None) -> "Result":
+        return cls("no_support", reason, population_odds=0.0, reason_code="not_in_population")
+
+    @classmethod
+    def unconverged(cls, faults: dict[str, str], diagnostics: dict[str, Any]) -> "Result":
+        """`faults` are by their codes."""
+        return cls("unconverged", " ".join(faults.values()), diagnostics=diagnostics, reason_code=next(iter(faults)))
 
     @classmethod
     def judged(
-        cls, faults: list[str], ln_bayes_factor: float, error: float, posterior: Posterior, diagnostics: dict[str, Any]
+        cls,
+        faults: dict[str, str],
+        ln_bayes_factor: float,
+        error: float,
+        posterior: Posterior,
+        diagnostics: dict[str, Any],
     ) -> "Result":
         """`ok`, unless a check found a fault."""
         if not faults and not np.isfinite(ln_bayes_factor + error):
-            faults = ["The sampler gave no finite evidence with an error."]
+            faults = {"not_converged": "The sampler gave no finite evidence with an error."}
         size, samples = posterior.effective_size, posterior.samples
         if faults:
             diagnostics = diagnostics | {"untrusted_ln_bayes_factor": ln_bayes_factor, "untrusted_error": error}
-            return cls("unconverged", " ".join(faults), None, None, size, {}, samples, diagnostics)
+            return replace(cls.unconverged(faults, diagnostics), effective_sample_size=size, samples=samples)
         return cls("ok", None, ln_bayes_factor, error, size, posterior.intervals, samples, diagnostics)
 
     def summary(self) -> dict[str, Any]:

@@ -93,7 +93,7 @@ class Study:
             summary["rails"] = [limit for limit in result.rails if limit["parameter"] != "chirp_mass"]
             if classified and hypothesis.informed:
                 survey = steps.survey(data(), self.shared_priors, steps.seed)  # it shares a BBH's exploration
-                summary["survey"] = survey.against(hypothesis.on(data()))
+                summary["survey"] = survey.against(hypothesis.informed, hypothesis.on(data()).common)
             return _Record(summary, levels=credible_levels(result.samples, injection.truth))
 
         analyses = []

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from npexp import storage
+from npexp.eos.constraints import same_data
 from npexp.eos.eos_set import EOSSet
 from npexp.eos.fits import EJECTA_FITS
 from npexp.errors import InputError, require
@@ -56,6 +57,13 @@ class Hypothesis:
             return Problem(event, self.flow, common, self.direct, self.ejecta_fit)
         prior = self.informed or UninformedPrior(self.source, event.chirp_mass, *self.uninformed_limits)
         return Problem(event, prior, common, ejecta_fit=self.ejecta_fit)
+
+    def require_unseen(self, data_name: str) -> None:
+        used = self.direct.eos_set.conditioned_on if self.direct else ()
+        require(
+            not any(same_data(data_name, name) for name in used),
+            f"The EOS set is already conditioned on {data_name}, so it cannot be this event's prior.",
+        )
 
     def with_flow(self, train: Callable[[DirectPrior], FlowPrior] | None) -> "Hypothesis":
         """If one is asked for and can fit."""

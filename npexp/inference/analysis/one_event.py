@@ -5,9 +5,8 @@ from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 from npexp import storage
-from npexp.eos.constraints import same_data
 from npexp.eos.eos_set import EOSSet
-from npexp.errors import InputError, require
+from npexp.errors import InputError
 from npexp.gw.event import Event
 from npexp.inference.analysis.hypothesis import Hypothesis, Recipe
 from npexp.inference.analysis.steps import Signal, Steps
@@ -17,6 +16,7 @@ from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import FlowPrior
+from npexp.priors.prior import Prior
 
 MoreEOSs = Callable[[], tuple[Callable[[Interest], EOSSet], object]]
 """Gives a function that draws a set further, and all that this depends on."""
@@ -25,17 +25,18 @@ MoreEOSs = Callable[[], tuple[Callable[[Interest], EOSSet], object]]
 @dataclass(frozen=True)
 class Analysis:
     result: Result
-    event: Event
-    """With its ranges as they were settled."""
+    event: Event | None
+    """With its ranges as they were settled. None for posterior samples."""
     details: dict[str, Any]
     """What a summary holds beside the result's own."""
     problem: Problem | None = None
-    """That gave the result. None if the population has no such source."""
     flow: FlowPrior | None = None
     """That was trained, even if the direct prior took its place."""
     larger_set: EOSSet | None = None
     """If more EOSs were drawn. The samples' `eos_index` counts in it."""
     notes: list[str] = field(default_factory=list)
+    prior: Prior | None = None
+    """That gave the result. None if the population has no such source."""
 
     def summary(self) -> dict[str, Any]:
         return self.result.summary() | self.details | {"notes": self.notes}
@@ -58,7 +59,7 @@ def analyse(
         "analysed": _analysed(event),
     }
     if hypothesis is None:
-        return Analysis(Result("no_support", recipe.impossibility, population_odds=0.0), event, details)
+        return Analysis(Result.impossible(recipe.impossibility), event, details)
 
     hypothesis = hypothesis.with_flow(train) if hypothesis.on(event).box else hypothesis
     result, flow, larger_set, own_notes = steps.result(hypothesis, event), hypothesis.flow, None, []
@@ -78,22 +79,19 @@ def analyse(
     if hypothesis.informed and problem.box and not hypothesis.flow:
         details["prior"] = "direct"
     if hypothesis.names["ranked"]:
-        details["survey"] = steps.survey(event, recipe.shared_priors).against(problem)
+        details["survey"] = steps.survey(event, recipe.shared_priors).against(problem.prior, problem.common)
     found = notes(problem, result, details.get("survey")) + own_notes
-    return Analysis(result, event, details, problem, flow, larger_set, found)
+    return Analysis(result, event, details, problem, flow, larger_set, found, problem.prior)
 
 
 def _checked(hypothesis: Hypothesis, signal: Signal) -> Hypothesis:
     hypothesis.on(signal.event)
-    used = hypothesis.direct.eos_set.conditioned_on if hypothesis.direct else ()
-    require(
-        not any(same_data(signal.data_name, name) for name in used),
-        f"The EOS set is already conditioned on {signal.data_name}, so it cannot be this event's prior.",
-    )
+    hypothesis.require_unseen(signal.data_name)
     return hypothesis
 
 
 def _analysed(event: Event) -> dict[str, Any]:
     """The settings as they came out, defaults included."""
     ranges = {"chirp_mass": list(event.chirp_mass), "luminosity_distance": list(event.luminosity_distance)}
-    return {"detectors": list(event.detectors), "waveform": event.waveform, **asdict(event.segment), **ranges}
+    data = {"detectors": list(event.detectors), "trigger_time": event.trigger_time, "waveform": event.waveform}
+    return data | asdict(event.segment) | ranges

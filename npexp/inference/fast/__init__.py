@@ -14,6 +14,7 @@ from npexp.gw.nodes import SEARCH
 from npexp.inference.exploration import Exploration, exploration_for
 from npexp.inference.findings.additions import with_findings
 from npexp.inference.findings.checks import Checks, is_sampled
+from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
 from npexp.inference.sampler import SETTLED_SIZE, sample
@@ -108,21 +109,23 @@ def _sampled(
                 settings, checks.diagnostics["ruled_out"] = relaxed, True
             return _judged(*sample(state, settings, rng, tally), tally, checks, rng)
     except NoSupportFound:
-        checks.expect(False, "The hypothesis reaches the chirp-mass window so barely that no draw landed in it.")
+        checks.faults["barely_in_window"] = (
+            "The hypothesis reaches the chirp-mass window so barely that no draw landed in it."
+        )
         # As if what it has there fitted as well as the window's average binary.
         rough = {"untrusted_ln_bayes_factor": exploration.ln_evidence - np.log(SUPPORT_DRAWS)}
-        return Result("unconverged", " ".join(checks.faults), diagnostics=checks.diagnostics | rough)
+        return Result.unconverged(checks.faults, checks.diagnostics | rough)
 
 
 def _judged(found: Measuring, verdict: Verdict, tally: _Tally, checks: Checks, rng: np.random.Generator) -> Result:
     assert isinstance(found.target, BinaryTarget)
     likelihood, columns, (ln_evidence, error) = found.target.likelihood, found.columns, found.evidence
     event, heterodyne = likelihood.event, likelihood.heterodyne
-    checks.faults += verdict.faults
+    checks.expect(not verdict.faults, "not_converged", " ".join(verdict.faults))
     kept = {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}
-    posterior = Posterior.of(kept, found.weight, rng)
+    posterior = Posterior.of(with_derived(kept), found.weight, rng)
     if tally.failed > _MOST_FAILED * found.calls:
-        checks.faults.append(
+        checks.faults["no_waveform"] = (
             f"{event.waveform} gave no waveform for {tally.failed} of {found.calls} binaries: "
             f"{heterodyne.waveform.model.failure(tally.failed_binary, np.unique(heterodyne.nodes))}"
         )

@@ -25,17 +25,17 @@ def is_sampled(name: str) -> bool:
 
 @dataclass
 class Checks:
-    faults: list[str] = field(default_factory=list)
+    faults: dict[str, str] = field(default_factory=dict)
+    """By their codes."""
     diagnostics: dict[str, Any] = field(default_factory=dict)
 
-    def expect(self, condition: object, fault: str) -> None:
+    def expect(self, condition: object, code: str, fault: str) -> None:
         if not condition:
-            self.faults.append(fault)
+            self.faults[code] = fault
 
     def merger_time(self, fault: str | None) -> None:
         if fault:
-            self.faults.append(fault)
-            self.diagnostics["time_fault"] = fault
+            self.faults["merger_time"] = self.diagnostics["time_fault"] = fault
 
     def against_exact_likelihood(self, event: Event, samples: Columns) -> float:
         """Compares `log_likelihood` with bilby's on posterior draws. Returns the error that this adds to ln B."""
@@ -51,6 +51,7 @@ class Checks:
         self.diagnostics |= {"likelihood_error_mean": float(miss.mean()), "likelihood_error_rms": typical}
         self.expect(
             typical <= _LIKELIHOOD_TOLERANCE,
+            "inexact_likelihood",
             f"On posterior draws the approximate log likelihood is {typical:.2g} from bilby's exact one, more than "
             f"{_LIKELIHOOD_TOLERANCE}.",
         )
@@ -63,6 +64,7 @@ class Checks:
         self.diagnostics |= {"flow_shift": shift, "poor_flow": bool(poor)}
         self.expect(
             not poor,
+            "poor_flow",
             f"The flow moves ln B by {shift:+.2f} from the direct prior's, so it is a poor fit where this event "
             "lies: use prior=direct.",
         )

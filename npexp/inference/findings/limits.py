@@ -7,9 +7,10 @@ import numpy as np
 
 from npexp.arrays import Array, Columns
 from npexp.inference.problem import Problem
+from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.masses import black_holes_start_at_m_tov
-from npexp.priors.prior import InformedPrior
+from npexp.priors.prior import InformedPrior, Prior
 from npexp.priors.uninformed import UniformTidesPrior, UninformedPrior
 
 # Where a posterior has a peak, it rails if its density at the limit is this share of the peak's; and is cut at half.
@@ -38,11 +39,8 @@ class Limit:
 
 def rails(problem: Problem, samples: Columns) -> list[dict[str, Any]]:
     """Each is a `Limit`, with `cuts` if it takes away so much that another answer may lie beyond it."""
-    found = []
-    for limit in (*mass_limits(problem), *_window_limits(problem)):
-        if (edge := _edge_over_peak(samples[limit.parameter], limit)) > _RAILING:
-            found.append(asdict(limit) | {"cuts": edge > _CUT})
-    for limit in (*spin_limits(problem), *_tide_limits(problem)):
+    found = peaks_at([*mass_limits(problem.prior), *_window_limits(problem)], samples)
+    for limit in (*spin_limits(problem.prior, problem.common), *_tide_limits(problem)):
         values, law = samples[limit.parameter], problem.common.priors.get(limit.parameter)
         level = law.cdf(values) if law else values / limit.value
         if np.ptp(values) and np.mean(level > 1 - _OUTER if limit.side == "upper" else level < _OUTER) > _PILED:
@@ -51,9 +49,14 @@ def rails(problem: Problem, samples: Columns) -> list[dict[str, Any]]:
     return found + [asdict(limit) | {"cuts": False} for limit in _eos_rails(direct, samples)]
 
 
-def mass_limits(problem: Problem) -> list[Limit]:
+def peaks_at(limits: list[Limit], samples: Columns) -> list[dict[str, Any]]:
+    """The `rails` among limits of parameters that data measure."""
+    edges = [_edge_over_peak(samples[limit.parameter], limit) for limit in limits]
+    return [asdict(limit) | {"cuts": edge > _CUT} for limit, edge in zip(limits, edges, strict=True) if edge > _RAILING]
+
+
+def mass_limits(prior: Prior) -> list[Limit]:
     """But for M_TOV under an EOS set, which is no one number."""
-    prior = problem.prior
     if not isinstance(prior, InformedPrior):
         return [Limit("mass_ratio", "lower", prior.minimum_mass_ratio, "population.minimum_mass_ratio")]
     source, population, limits = prior.source, prior.masses.population, []
@@ -70,10 +73,10 @@ def mass_limits(problem: Problem) -> list[Limit]:
     return limits
 
 
-def spin_limits(problem: Problem) -> list[Limit]:
+def spin_limits(prior: Prior, common: CommonPriors) -> list[Limit]:
     limits = []
-    for name, is_star in zip(("a_1", "a_2"), problem.prior.source.neutron_stars, strict=True):
-        low, high = (round(end, 9) for end in problem.common.limits(name))
+    for name, is_star in zip(("a_1", "a_2"), prior.source.neutron_stars, strict=True):
+        low, high = (round(end, 9) for end in common.limits(name))
         key = f"common_priors.{'neutron_star' if is_star else 'black_hole'}_spin"
         limits.append(Limit(name, "upper", high, key, high < (_FASTEST_STAR if is_star else _FASTEST_HOLE)))
         limits += [Limit(name, "lower", low, key)] * (low > 0)

@@ -8,18 +8,18 @@ from scipy.special import ndtri
 from npexp.arrays import Array, Columns, inside_unit_interval
 from npexp.inference.findings.components import component_properties, known_intervals, shares_outside_fits
 from npexp.inference.findings.draw_error import with_draw_error
-from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.binary import lambda_tilde
 from npexp.priors.direct import DirectPrior
+from npexp.priors.prior import Prior
 
 _CANDIDATES = 12
 _BRANCH_CHOICES = (np.arange(4) + 0.5) / 4
 
 
-def with_matter(result: Result, problem: Problem, rng: np.random.Generator) -> Result:
+def with_matter(result: Result, direct: Prior, ejecta_fit: str, rng: np.random.Generator) -> Result:
     """Under an EOS set: adds radii, ejecta, what is left outside a black hole, and the error of the set's draw."""
-    direct, samples = problem.direct or problem.prior, result.samples
+    samples = result.samples
     if not direct.source.stars:
         result = replace(result, matter_outside_probability=0.0)
     if not isinstance(direct, DirectPrior):
@@ -29,7 +29,7 @@ def with_matter(result: Result, problem: Problem, rng: np.random.Generator) -> R
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     eos = samples["eos_index"].astype(int) if "eos_index" in samples else _nearest_eos(direct, samples, rng)
     choices = np.column_stack([_nearest_branch(direct, eos, samples, body) for body in (1, 2)])
-    found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples, problem.ejecta_fit)
+    found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples, ejecta_fit)
     added = {name: values for name, values in found.items() if name not in samples}
     # A star that leaves a remnant of unknown mass is disrupted all the same.
     result = replace(

@@ -5,11 +5,13 @@ from typing import Any
 
 from npexp.eos.summary import eos_set_notes
 from npexp.gw.model import Model
+from npexp.gw.model_ranges import shares_outside
 from npexp.inference.fast.refinement import LARGEST_DRAW_ERROR
 from npexp.inference.findings.doubts import CLEAR_SIGNAL, describe_limit, missed_signal, no_signal
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
+from npexp.priors.prior import Prior
 
 # NRTidal models fade out where two stars would merge. Above this total mass that is a mismatch of 1e-3 or more.
 _HEAVIEST_FOR_NRTIDAL = 10.0
@@ -38,11 +40,19 @@ def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None
     made_for_stars = "NRTidal" in event.waveform and "NSBH" not in event.waveform
     if made_for_stars and result.parameters["total_mass"]["median"] > _HEAVIEST_FOR_NRTIDAL:
         found.append(f"{event.waveform} cuts the merger of so heavy a binary short: use waveform=XPHM_matter.")
-    direct = problem.direct or problem.prior
-    return found + (_eos_notes(direct, result) if isinstance(direct, DirectPrior) else [])
+    found += [
+        f"{share:.1%} of the posterior has {limit}, where {event.waveform} is extrapolated."
+        for limit, share in shares_outside(event.waveform, result.samples, waveform.tidal).items()
+        if share >= _NOTABLE_SHARE
+    ]
+    if failed := result.diagnostics.get("failed_waveforms"):
+        found.append(f"{event.waveform} gave no waveform for {failed} binaries, which count as not fitting.")
+    return found + eos_notes(problem.direct or problem.prior, result)
 
 
-def _eos_notes(direct: DirectPrior, result: Result) -> list[str]:
+def eos_notes(direct: Prior, result: Result) -> list[str]:
+    if not isinstance(direct, DirectPrior):
+        return []
     eos_set = direct.eos_set
     found = eos_set_notes(eos_set)
     if "radius" not in eos_set.stars and direct.source.stars:

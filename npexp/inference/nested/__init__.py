@@ -22,6 +22,7 @@ from npexp.inference.findings.additions import with_findings
 from npexp.inference.findings.checks import Checks
 from npexp.inference.nested.call_log import CallLog
 from npexp.inference.nested.likelihood import UnitLikelihood
+from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
 from npexp.inference.sampler.correction import corrected_terms
@@ -80,7 +81,9 @@ def run_bilby(
     trials = space.from_unit(qmc.Sobol(space.dimensions, rng=rng).random(_SUPPORT_POINTS))
     ln_support, support_error = ln_mean_and_error(np.isfinite(space.ln_prior(trials)))
     if ln_support < np.log(_SMALLEST_SUPPORT):
-        return Result("unconverged", "The hypothesis barely reaches the chirp-mass window: use sampler=fast.")
+        return Result.unconverged(
+            {"barely_in_window": "The hypothesis barely reaches the chirp-mass window: use sampler=fast."}, {}
+        )
 
     with threadpool_limits(1):
         likelihood = UnitLikelihood(problem, space, CallLog(checkpoint_dir) if checkpoint_dir else None)
@@ -88,11 +91,12 @@ def run_bilby(
         points, weight = _weighted_points(likelihood, run, rng)
         binaries = space.binaries(points)[1]
         drawn = concatenate([likelihood.completed(row(binaries, i), rng) for i in range(len(points))])
-        posterior = Posterior.of(drawn, weight, rng)
+        posterior = Posterior.of(with_derived(drawn), weight, rng)
 
         checks = Checks(diagnostics={"likelihood_calls": run.num_likelihood_evaluations})
         checks.expect(
             posterior.effective_size >= _FEWEST_EFFECTIVE,
+            "not_converged",
             f"The effective sample size is only {posterior.effective_size:.0f}: raise the sampler's size.",
         )
         ln_evidence = float(run.log_evidence) + ln_support

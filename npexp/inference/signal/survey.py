@@ -13,12 +13,12 @@ from npexp.arrays import Array, Columns
 from npexp.gw.event import XP_MATTER, Event
 from npexp.gw.fast_likelihood import FastLikelihood
 from npexp.inference.exploration import Exploration, exploration_space
+from npexp.inference.findings.doubts import CLEAR_SIGNAL
 from npexp.inference.findings.limits import mass_limits, spin_limits
-from npexp.inference.problem import Problem
 from npexp.inference.target.binaries import time_prior
 from npexp.priors.common import CommonPriors
 from npexp.priors.mass_function import PAIRING_EXPONENT, MassFunction
-from npexp.priors.prior import InformedPrior
+from npexp.priors.prior import InformedPrior, Prior
 from npexp.priors.sources import Source
 from npexp.weights import normalised, resample
 
@@ -50,8 +50,7 @@ class Survey:
         space, rng = exploration_space(event, source, common), np.random.default_rng(0)
         found = space.masses(exploration.points)
         masses = [found[f"mass_{body}"] / (1 + found["redshift"]) for body in (1, 2)]
-        ln_prior = sum(map(_ln_mass_density, masses)) + PAIRING_EXPONENT * np.log(found["mass_ratio"])
-        ln_prior += found["ln_prior"] - 2 * np.log1p(found["redshift"])
+        ln_prior = _ln_pair_density(*masses) + found["ln_prior"] - 2 * np.log1p(found["redshift"])
         rows = resample(normalised(exploration.ln_weight + ln_prior), _DRAWS, rng)
         binaries = space.binaries(exploration.points[rows])[1]
         with threadpool_limits(1):
@@ -61,13 +60,22 @@ class Survey:
         draws |= {"a_1": binaries["a_1"], "a_2": binaries["a_2"], "log_likelihood": fit["log_likelihood"]}
         return cls(draws, exploration.ln_evidence)
 
-    def against(self, problem: Problem) -> dict[str, Any]:
+    @classmethod
+    def of_samples(cls, masses: Array, weight: Array) -> "Survey":
+        """From source-frame masses [n, 2] whose weights follow the likelihood. They are taken to be of a signal."""
+        first, second = masses[
+            resample(weight * normalised(_ln_pair_density(*masses.T)), _DRAWS, np.random.default_rng(0))
+        ].T
+        return cls({"mass_1_source": first, "mass_2_source": second, "log_likelihood": np.zeros(_DRAWS)}, CLEAR_SIGNAL)
+
+    def against(self, prior: Prior, common: CommonPriors) -> dict[str, Any]:
         """How far an informed hypothesis reaches the signal, as `doubts` reads it."""
-        prior, draws = problem.prior, self.draws
+        draws = self.draws
         assert isinstance(prior, InformedPrior)
         limits = [
             asdict(limit) | {"excluded": float(limit.excludes(draws[limit.parameter]).mean())}
-            for limit in (*mass_limits(problem), *spin_limits(problem))
+            for limit in (*mass_limits(prior), *spin_limits(prior, common))
+            if limit.parameter in draws
         ]
         return {
             "ln_bayes_factor": self.ln_bayes_factor,
@@ -83,6 +91,10 @@ class Survey:
     def load(cls, path: str | Path) -> "Survey":
         with storage.opened(path, FILE_KIND) as (header, draws):
             return cls(draws, header["ln_bayes_factor"])
+
+
+def _ln_pair_density(mass_1: Array, mass_2: Array) -> Array:
+    return _ln_mass_density(mass_1) + _ln_mass_density(mass_2) + PAIRING_EXPONENT * np.log(mass_2 / mass_1)
 
 
 def _ln_mass_density(mass: Array) -> Array:

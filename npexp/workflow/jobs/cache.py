@@ -30,15 +30,15 @@ class Step(NamedTuple):
 
 STEPS = {
     "eos_set": Step(3, ("jax", "lalsuite", "numba", "pandas")),
-    "event": Step(5, ("bilby", "gwpy", "lalsuite", "pandas")),
+    "event": Step(6, ("bilby", "gwpy", "lalsuite", "pandas")),
     "event_figure": Step(2, ("matplotlib",)),
-    "exploration": Step(5, ("astropy", "bilby", "lalsuite", "numba")),
+    "exploration": Step(6, ("astropy", "bilby", "lalsuite", "numba")),
     "survey": Step(1, after=("exploration",)),
     "flow": Step(3, ("nflows", "numba", "pytorch-lightning", "torch")),
-    "result": Step(4, after=("exploration",)),
+    "result": Step(5, after=("exploration",)),
     "refined_set": Step(1, after=("eos_set", "result")),
     "eos_likelihood": Step(3, after=("result",)),
-    "campaign": Step(3, after=("result", "survey")),
+    "campaign": Step(4, after=("result", "survey")),
 }
 
 

@@ -17,7 +17,7 @@ from npexp.workflow.jobs.provenance import versions
 from npexp.workflow.jobs.summaries import CONFIG, SUMMARY, Summary, holds_result, read_json, read_summary
 from npexp.workflow.jobs.tracking import Tracker
 
-_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex")
+_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex", ".fits")
 _LARGEST_LOGGED_BYTES = 100e6
 _BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds", "survey", "rails")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
@@ -43,13 +43,14 @@ class Job:
         if finished := self._finished_before(name):
             return finished
         started = time.perf_counter()
-        outcome: Summary = {"status": "failed", "reason": "The job was interrupted."}
+        outcome: Summary = {"status": "failed", "reason": "The job was interrupted.", "reason_code": "interrupted"}
         try:
             self._start_tracking(name)
             self.config.check()
             outcome = task(self)
         except Exception as error:
             outcome["reason"] = str(error) if isinstance(error, InputError) else f"{type(error).__name__}: {error}"
+            outcome["reason_code"] = "bad_input" if isinstance(error, InputError) else "error"
             raise
         finally:
             summary = self._write(identity | outcome | {"seconds": time.perf_counter() - started})
