@@ -53,6 +53,10 @@ def file_name(text: str) -> str:
     return re.sub(r"[^\w=,-]", "_", text)
 
 
+def file_stem(path: str | Path) -> str:
+    return Path(path).name.partition(".")[0]
+
+
 def existing_file(path: str | Path, role: str) -> Path:
     require(Path(path).is_file(), f"The {role} {path} does not exist or is not a file.")
     return Path(path)

@@ -14,6 +14,7 @@ MAXIMUM_DURATION = 1024.0
 MINIMUM_FREQUENCY, MAXIMUM_FREQUENCY = 3.0, 8192.0
 _SECONDS_AFTER_TRIGGER = 2
 _SPARE_SECONDS = 1.0
+_HALF_WIDTH, _WIDER_HALF_WIDTH = 0.025, 0.06
 
 
 @dataclass(frozen=True)
@@ -67,11 +68,15 @@ class SegmentSettings:
     maximum_frequency: float = 1600.0
     tukey_roll_off: float = 0.4
 
+    @staticmethod
+    def end_after(trigger: float) -> int:
+        return math.ceil(trigger + _SECONDS_AFTER_TRIGGER)
+
     def around(
         self, trigger: float, chirp_mass: float, start: float | None = None, minimum_frequency: float | None = None
     ) -> Segment:
         """For binaries of at least this detector-frame chirp mass."""
-        start = math.ceil(trigger + _SECONDS_AFTER_TRIGGER) - self.duration if start is None else start
+        start = self.end_after(trigger) - self.duration if start is None else start
         if minimum_frequency is None:
             room = trigger - start - self.tukey_roll_off
             require(
@@ -80,6 +85,24 @@ class SegmentSettings:
             fitting = frequency_before_merger(chirp_mass, max(room - _SPARE_SECONDS, room / 2))
             minimum_frequency = max(self.lowest_frequency, float(math.ceil(fitting)))
         return Segment(start, self.duration, minimum_frequency, self.maximum_frequency, self.tukey_roll_off)
+
+
+def chirp_mass_window(rough: float, wider: bool = False) -> tuple[float, float]:
+    """Heavier binaries have fewer cycles, so a search tells their chirp mass less well."""
+    half_width = min((_WIDER_HALF_WIDTH if wider else _HALF_WIDTH) * max(rough / 2, 1) ** (5 / 3), 0.5)
+    return rough * (1 - half_width), rough * (1 + half_width)
+
+
+def suitable_duration(chirp_mass: float, frequency: float) -> float:
+    """The power of two that holds the signal from this frequency, up to the default."""
+    needed = (
+        time_to_merger(chirp_mass, frequency)
+        + _SECONDS_AFTER_TRIGGER
+        + 1
+        + SegmentSettings.tukey_roll_off
+        + _SPARE_SECONDS
+    )
+    return min(2.0 ** math.ceil(math.log2(needed)), SegmentSettings.duration)
 
 
 def time_to_merger(chirp_mass: float, frequency: float) -> float:

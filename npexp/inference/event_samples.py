@@ -16,7 +16,7 @@ from npexp.priors.binary import chirp_mass_per_mass_1, tidal_difference_weights,
 from npexp.sample_columns import sample_weights
 
 _LAMBDA = ("lambda_{}", "lambda{}")
-_WANTED = {
+WANTED = {
     *COLUMNS, *(pattern.format(body) for pattern in _LAMBDA for body in (1, 2)), "lambda_tilde", "delta_lambda_tilde",
     "geocent_time",
 }  # fmt: skip
@@ -38,43 +38,53 @@ class EventSamples:
     """Where the sampling prior ends."""
     data_name: str | None = None
     """Which event this is, if the file tells."""
+    swapped: Array | bool = False
+    """The samples whose first body in the file is the lighter."""
 
     @classmethod
     def read(
         cls, path: str | Path, prior: SamplingPrior | None = None, frame: str | None = None, label: str | None = None
     ) -> "EventSamples":
         """`frame` (`source` or `detector`) is that of mass columns whose names do not tell."""
-        prior = prior or SamplingPrior()
+        file = read_posterior_file(path, WANTED, label)
+        if not _has_tides(file):  # first, since no setting can mend it
+            raise lacks(path, file, f"{_TIDE_COLUMNS}, but has no tides")
+        samples = cls.of(file, path, prior or SamplingPrior(), frame)
+        require(samples.tides.any(), f"{path}: tidal deformabilities must not be negative, nor all zero.")
+        return samples
+
+    @classmethod
+    def of(cls, file: PosteriorFile, path: str | Path, prior: SamplingPrior, frame: str | None) -> "EventSamples":
+        """From the `WANTED` columns. Without tides they are all zero."""
         prior.check()
-        file = read_posterior_file(path, _WANTED, label)
         require(
             file.npexp_prior in (None, "uninformed"),
             f"{path} is an npexp result that is {file.npexp_prior}. Only a converged run with population=uninformed "
             "covers all tides, as a likelihood must.",
         )
-        if not any("lambda" in name for name in file.columns):  # first, since no setting can mend it
-            raise lacks(path, file, f"{_TIDE_COLUMNS}, but has no tides")
         masses, redshift = source_masses(file, frame, path, "event.mass_frame")
         require(
             len(masses) >= FEWEST_SAMPLES,
             f"{path} has {len(masses)} samples; a density needs {FEWEST_SAMPLES} or more.",
         )
         require(((masses > 0.05) & (masses < 500)).all(), f"{path}: masses must be in M☉, from 0.05 to 500.")
-        tides = _tides(file, masses, path)
-        require(
-            (tides >= 0).all() and tides.any(), f"{path}: tidal deformabilities must not be negative, nor all zero."
-        )
+        tides = _tides(file, masses, path) if _has_tides(file) else np.zeros_like(masses)
+        require((tides >= 0).all(), f"{path}: tidal deformabilities must not be negative, nor all zero.")
         swap = masses[:, :1] < masses[:, 1:]
         masses, tides = (np.where(swap, values[:, ::-1], values) for values in (masses, tides))
 
-        laws = _laws(prior, file, path)
+        laws = _laws(prior, file, path, bool(tides.any()))
         weight = sample_weights(file.columns, len(masses), path) / _prior_density(*laws, masses, redshift)
         limits = prior.maximum_lambda or _recorded_limits(file)[:: -1 if swap.all() else 1]
         # A limit that the samples exceed was not the prior's.
         first, second = (limit if tides[:, i].max() <= limit else np.inf for i, limit in enumerate(limits))
         time = float(np.median(file.columns.get("geocent_time", 0.0)))
         name = file.data_name or (event_at(time) if time > _FIRST_DETECTION and not file.npexp_prior else None)
-        return cls(masses, tides, weight / weight.sum(), (first, second), name)
+        return cls(masses, tides, weight / weight.sum(), (first, second), name, swap[:, 0])
+
+
+def _has_tides(file: PosteriorFile) -> bool:
+    return any("lambda" in name for name in file.columns)
 
 
 def _tidal_matrix(masses: Array) -> Array:
@@ -99,7 +109,7 @@ def _given_tides(file: PosteriorFile, masses: Array, path: str | Path) -> Array:
     return np.linalg.solve(_tidal_matrix(masses), effective[..., None])[..., 0]
 
 
-def _prior_density(mass_law: str, tide_law: str, masses: Array, redshift: Array) -> Array:
+def _prior_density(mass_law: str, tide_law: str | None, masses: Array, redshift: Array) -> Array:
     """Of source-frame masses and tides at each sample's distance, up to a constant."""
     density = np.ones(len(masses))
     if mass_law == "detector_frame_components":
@@ -111,9 +121,10 @@ def _prior_density(mass_law: str, tide_law: str, masses: Array, redshift: Array)
     return density
 
 
-def _laws(prior: SamplingPrior, file: PosteriorFile, path: str | Path) -> tuple[str, str]:
+def _laws(prior: SamplingPrior, file: PosteriorFile, path: str | Path, tidal: bool) -> tuple[str, str | None]:
     recorded = {} if file.npexp_prior else file.priors
-    return prior.masses or recorded_law(recorded, "masses", path), prior.tides or recorded_law(recorded, "tides", path)
+    masses = prior.masses or recorded_law(recorded, "masses", path)
+    return masses, prior.tides or recorded_law(recorded, "tides", path) if tidal else None
 
 
 def _recorded_limits(file: PosteriorFile) -> list[float]:

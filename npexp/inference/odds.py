@@ -22,6 +22,8 @@ GROUPS = ("population", "eos_set")
 # An unconverged evidence is taken to be good to a factor of two and three of its errors, or of one if it has none.
 _ROUGH_FACTOR, _ROUGH_ERRORS = 2.0, 3.0
 _TOO_LIGHT_TO_MATTER = 0.02
+_FEWEST_SAMPLES = 50  # they give a probability to 0.07
+_LARGEST_CUT_OFF = 0.05  # of a probability, at the most that a prior of posterior samples could hide
 
 
 def flat_odds(odds: Mapping[str, Any]) -> dict[str, float]:
@@ -106,19 +108,23 @@ def classify(
     if not reason and sum(map(bool, prior.values())) < 2:
         reason = "Only one source was run with odds above zero. To classify, run source=bns,nsbh,bbh."
         return Classification(chances, {}, {}, reason, prior)
+    reason = reason or _cut_off(runs, priors, ln_terms)
     reason = reason or (None if limits_are_natures else missed_signal(counted))
     reason = reason or _unmeasured(counted, doubtful, max(ln_evidence for ln_evidence, _ in evidences))
+    reason = reason or _too_few_samples(runs, chances)
     reason = reason or (None if limits_are_natures else railing(runs[chances.index(max(chances))], counted))
     if reason:
         return Classification([], {}, {}, reason, prior)
 
     def of(sources: Collection[str]) -> tuple[float, float]:
         total = sum(chance for chance, run in zip(chances, runs, strict=True) if run["source"] in sources)
-        # Runs with the very same evidence, as bbh under several EOS sets, are one measurement.
-        shifts: dict[float, float] = {}
+        # Runs with the very same evidence, as bbh under several EOS sets, are one measurement. So are those that
+        # weigh the same posterior samples.
+        shifts: dict[object, float] = {}
         for chance, run, (ln_evidence, error) in zip(chances, runs, evidences, strict=True):
             spread = error if run["status"] == "ok" else math.hypot(error, math.log(_ROUGH_FACTOR))
-            shifts[ln_evidence] = shifts.get(ln_evidence, 0.0) + chance * ((run["source"] in sources) - total) * spread
+            shared = run["source"] if run.get("from_samples") else ln_evidence
+            shifts[shared] = shifts.get(shared, 0.0) + chance * ((run["source"] in sources) - total) * spread
         return min(total, 1.0), math.hypot(*shifts.values())
 
     classes = {
@@ -141,12 +147,55 @@ def _unmeasured(runs: Sequence[Run], doubtful: Sequence[Run], largest: float) ->
     """`largest` is the best ln B, rough ones included."""
     if largest == -math.inf:
         return "No hypothesis with odds above zero has support."
-    if largest < CLEAR_SIGNAL:
+    if largest < CLEAR_SIGNAL and not any(run.get("from_samples") for run in runs):
         faults = (run.get("diagnostics", {}).get("time_fault") for run in runs)
         return next(filter(None, faults), no_signal(largest))
     for run in doubtful:
         return f"A {run['source']} hypothesis that may matter is {run['status']}. {run.get('reason') or ''}".strip()
     return None
+
+
+def _cut_off(runs: Sequence[Run], priors: Sequence[float], ln_terms: Sequence[float]) -> str | None:
+    """If what may lie beyond the prior of posterior samples could change its source's probability."""
+    cuts = [
+        math.log(own) + run.get("diagnostics", {}).get("ln_cut_off", -math.inf) if own else -math.inf
+        for run, own in zip(runs, priors, strict=True)
+    ]
+    if not math.isfinite(max(cuts)) or not math.isfinite(max(ln_terms)):
+        return None
+    unit = max(*cuts, *ln_terms)
+
+    def summed(terms: Sequence[float], source: str | None = None) -> float:
+        return sum(
+            math.exp(term - unit) for term, run in zip(terms, runs, strict=True) if source in (None, run["source"])
+        )
+
+    def rise(source: str) -> float:
+        found, cut, total = summed(ln_terms, source), summed(cuts, source), summed(ln_terms) or math.ulp(0)
+        return (found + cut) / (total + cut) - found / total
+
+    shift, _, number = max((rise(run["source"]), cuts[number], number) for number, run in enumerate(runs))
+    run = runs[number]
+    if shift <= _LARGEST_CUT_OFF:
+        return None
+    return (
+        f"The samples' prior cuts off {run['diagnostics']['cut_off']}, which could raise P({run['source']}) by "
+        f"{shift:.2f}. Use samples under a wider prior, or the strain, or narrow the hypotheses to match."
+    )
+
+
+def _too_few_samples(runs: Sequence[Run], chances: Sequence[float]) -> str | None:
+    errors = defaultdict[str, float](float)
+    for run, chance in zip(runs, chances, strict=True):
+        if run.get("from_samples") and chance:
+            errors[run["source"]] += chance / math.sqrt(run["effective_sample_size"])
+    size = math.hypot(*errors.values()) ** -2 if errors else math.inf
+    if size >= _FEWEST_SAMPLES:
+        return None
+    return (
+        f"Only {size:.0f} effective samples lie within the hypotheses, and {_FEWEST_SAMPLES} are needed. Use more "
+        "samples, or the strain."
+    )
 
 
 def _priors(runs: Sequence[Run], odds: Mapping[str, float]) -> list[float]:

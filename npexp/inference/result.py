@@ -27,9 +27,10 @@ class Posterior:
     effective_size: float
 
     @classmethod
-    def of(cls, points: Columns, weight: Array, rng: np.random.Generator) -> "Posterior":
+    def of(cls, points: Columns, weight: Array, rng: np.random.Generator, size: float | None = None) -> "Posterior":
+        """`size` is the effective one, for points that are not independent."""
         points, weight = select(points, weight > 0), weight[weight > 0]
-        size = effective_size(weight)
+        size = size or effective_size(weight)
         intervals = {
             name: credible_interval(values, weight)
             for name, values in points.items()

@@ -86,6 +86,8 @@ class SamplingPrior:
     tides: str | None = None
     maximum_lambda: list[float] | None = None
     """For each body. If the file records none either, 5000."""
+    maximum_spin: list[float] | None = None
+    """For each body, of spins that were flat in size and isotropic. If the file does not tell either, 0.99."""
 
     def check(self) -> None:
         for key, choices in SAMPLING_LAWS.items():
@@ -96,4 +98,8 @@ class SamplingPrior:
         require(
             self.maximum_lambda is None or len(self.maximum_lambda) == 2,
             "event.sampling_prior.maximum_lambda needs one limit for each body.",
+        )
+        require(
+            self.maximum_spin is None or (len(self.maximum_spin) == 2 and all(0 < a <= 1 for a in self.maximum_spin)),
+            "event.sampling_prior.maximum_spin needs one limit for each body, above 0 and at most 1.",
         )

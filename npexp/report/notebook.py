@@ -87,7 +87,7 @@ class Inference(Shown, Result):
         return _intervals(self.parameters)
 
     def posteriors(self) -> dict[str, Columns]:
-        return {job_name(self.details): self.samples} if self.status == "ok" else {}
+        return {job_name(self.details): self.samples} if self.parameters else {}
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,6 +105,14 @@ class Verdict(Shown, Classification):
     @property
     def matter_outside_probability(self) -> float | None:
         return self._event.matter_outside_probability
+
+    @property
+    def mass_gap_probability(self) -> float | None:
+        return self._event.mass_gap_probability
+
+    @property
+    def network_snr(self) -> float | None:
+        return self._event.network_snr
 
     @property
     def notes(self) -> list[str]:  # type: ignore[override]

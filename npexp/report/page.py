@@ -10,13 +10,16 @@ import jinja2
 import pandas as pd
 
 from npexp import storage
+from npexp.inference.sky_map import SkyMap
 from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
 from npexp.report.papers.sections import Picture, Table
 from npexp.report.probabilities import ClassifiedEvent, averaged_intervals, classified_events, source_probabilities
+from npexp.report.sensitivity import as_text, sensitivity
 from npexp.report.tables import JEFFREYS, Summaries, bayes_factors, credible_intervals, write_csv, write_latex
 from npexp.report.terminal import (
     CLASS_LABELS,
     HEADLINE_PARAMETERS,
+    against,
     campaign_verdict,
     interval_parts,
     job_name,
@@ -35,6 +38,8 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
     write_csv(folder / "credible_intervals.csv", credible_intervals(summaries))
     events = classified_events(summaries)
     averages, averaged_pictures = _write_averages(folder, events)
+    if len(choices := sensitivity(summaries)):
+        write_csv(folder / "sensitivity.csv", choices)
     sections = _paper_sections(folder, summaries)
     tables = [section for section in sections if isinstance(section, Table)]
     for table in tables:
@@ -62,6 +67,8 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
         jeffreys=JEFFREYS,
         events=[event for event in events if len(event.runs) > 1],
         classes=CLASS_LABELS,
+        choices=as_text(choices),
+        against=against(summaries.values()),
         averages=averages,
         tables=tables,
         notes=notes,
@@ -70,7 +77,7 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
         + _job_pictures(summaries, all_of_them=not sections),
     )
     storage.write_text(folder / "report.html", page)
-    return [path for path in sorted(folder.iterdir()) if path.suffix in (".csv", ".tex", ".png", ".html")]
+    return [path for path in sorted(folder.iterdir()) if path.suffix in (".csv", ".tex", ".png", ".html", ".fits")]
 
 
 def _write_averages(folder: Path, events: list[ClassifiedEvent]) -> tuple[dict[str, Any], list[Picture]]:
@@ -82,10 +89,13 @@ def _write_averages(folder: Path, events: list[ClassifiedEvent]) -> tuple[dict[s
     write_csv(folder / "source_probabilities.csv", source_probabilities(events))
     write_csv(folder / "averaged_intervals.csv", intervals)
     write_csv(folder / "averaged_posterior.csv", pd.concat(samples))
-    for number, (event, own) in enumerate(zip(events[:_MOST_ILLUSTRATED_JOBS], samples, strict=False)):
-        if len(own) and own.job.nunique() > 1:
+    for number, (event, own) in enumerate(zip(events, samples, strict=True)):
+        if number < _MOST_ILLUSTRATED_JOBS and len(own) and own.job.nunique() > 1:
             pictures.append(Picture(folder / f"averaged_{number}.png", f"{event.name}, averaged over its hypotheses"))
             corner_plot(pictures[-1].path, {"averaged": own}, [name for name in POSTERIOR_PARAMETERS if name in own])
+        if not event.verdict.reason and (sky := SkyMap.of(dict(own.items()))):
+            time = next(iter(event.runs.values())).get("analysed", {}).get("trigger_time")
+            sky.save(folder / ("skymap.fits" if len(events) == 1 else f"skymap_{number}.fits"), event.name, time)
     by_jobs = {jobs: rows.set_index("parameter").to_dict("index") for jobs, rows in intervals.groupby("jobs")}
     return by_jobs, pictures
 

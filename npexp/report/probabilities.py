@@ -47,12 +47,33 @@ class ClassifiedEvent:
         shares = np.array([share * (run["status"] == "ok") for share, run in pairs])
         return shares / (shares.sum() or 1)
 
+    def _mean(self, key: str) -> float | None:
+        pairs = zip(self._shares.tolist(), self.runs.values(), strict=False)
+        terms: list[Any] = [(share, run.get(key)) for share, run in pairs if share]
+        known = not self.verdict.reason and terms and all(value is not None for _, value in terms)
+        return sum(share * value for share, value in terms) if known else None
+
     @property
     def matter_outside_probability(self) -> float | None:
-        pairs = zip(self._shares.tolist(), self.runs.values(), strict=False)
-        terms: list[Any] = [(share, run.get("matter_outside_probability")) for share, run in pairs if share]
-        known = not self.verdict.reason and terms and all(chance is not None for _, chance in terms)
-        return sum(share * chance for share, chance in terms) if known else None
+        return self._mean("matter_outside_probability")
+
+    @property
+    def mass_gap_probability(self) -> float | None:
+        return self._mean("mass_gap_probability")
+
+    @property
+    def network_snr(self) -> float | None:
+        return self._mean("network_snr")
+
+    @property
+    def alert(self) -> dict[str, float | None]:
+        """Under the names of LVK alerts."""
+        has_star = self.verdict.classes.get("neutron_star", (None,))[0]
+        return {
+            "HasNS": has_star,
+            "HasRemnant": self.matter_outside_probability,
+            "HasMassGap": self.mass_gap_probability,
+        }
 
     def averaged_samples(self) -> pd.DataFrame:
         """Equal-weight. A parameter that a sample's hypothesis lacks, as a black hole's radius, is NaN."""
@@ -91,6 +112,8 @@ def source_probabilities(events: list[ClassifiedEvent]) -> pd.DataFrame:
             **{f"p_{name}_error": pair[1] for name, pair in event.verdict.classes.items()},
             "p_light_bh": event.verdict.sources.get("light_bh"),
             "p_matter_outside": event.matter_outside_probability,
+            "p_mass_gap": event.mass_gap_probability,
+            "network_snr": event.network_snr,
             "reason": event.verdict.reason,
             "population": event.population,
             "odds": event.odds,
@@ -98,7 +121,7 @@ def source_probabilities(events: list[ClassifiedEvent]) -> pd.DataFrame:
         for event in events
     ]
     measured = [f"p_{name}{part}" for name in CLASSES for part in ("", "_error")]
-    described = ["reason", "jobs", "population", "odds"]
+    described = ["reason", "jobs", "population", "odds", "p_mass_gap", "network_snr"]
     return pd.DataFrame(rows, columns=["event", *measured, "p_light_bh", "p_matter_outside", *described])
 
 

@@ -48,7 +48,7 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
             row["log10_bayes_factor"] = difference
             row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
-            if reference["ln_bayes_factor"] < CLEAR_SIGNAL:
+            if reference["ln_bayes_factor"] < CLEAR_SIGNAL and not reference.get("from_samples"):
                 row["jeffreys"] = "no signal"
         if run["status"] == "ok" and not is_ranked(run):
             row["jeffreys"] = "not ranked"

@@ -1,12 +1,14 @@
 """Results as plain text."""
 
 import math
+from collections.abc import Iterable
 from typing import Any
 
 import pandas as pd
 
 from npexp.inference.findings.doubts import NO_SIGNAL
 from npexp.report.probabilities import ClassifiedEvent, classified_events
+from npexp.report.sensitivity import as_text, sensitivity
 from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
 
 CLASS_LABELS = {"bns": "BNS", "nsbh": "NSBH", "bbh": "BBH", "neutron_star": "a neutron star"}
@@ -45,6 +47,12 @@ def job_name(summary: dict[str, Any]) -> str:
     return " ".join(summary[key] for key in HYPOTHESIS if summary.get(key))
 
 
+def against(runs: Iterable[dict[str, Any]]) -> str:
+    """What their ln B is against. Posterior samples do not tell how well noise alone fits."""
+    kinds = ("a flat prior" if run.get("from_samples") else "noise" for run in runs if run["status"] != "failed")
+    return " or ".join(dict.fromkeys(kinds)) or "noise"
+
+
 def campaign_verdict(summary: dict[str, Any]) -> str:
     verdict = (
         f"{summary['size']} events with an SNR of {summary['snr']['lowest']:.1f} to {summary['snr']['highest']:.1f}"
@@ -69,9 +77,8 @@ def headline(summary: dict[str, Any], count_notes: bool = False) -> str:
     if len(notes) < len(summary.get("notes", [])):
         outcome = f"{summary['notes'][0]} Status: {outcome}"
     if summary.get("ln_bayes_factor") is not None:
-        outcome += (
-            f"ln B = {with_error(summary['ln_bayes_factor'], summary['ln_bayes_factor_error'], 3)} against noise. "
-        )
+        measured = with_error(summary["ln_bayes_factor"], summary["ln_bayes_factor_error"], 3)
+        outcome += f"ln B = {measured} against {against([summary])}. "
     elif summary["task"] == "train" and "flow" in summary:
         outcome += f"Largest Jensen-Shannon divergence: {summary['flow']['max_js_divergence_bits']:.1e} bits."
     elif summary["task"] == "campaign" and "size" in summary:
@@ -108,7 +115,13 @@ def classification_lines(event: ClassifiedEvent) -> list[str]:
     if event.verdict.reason:
         return [f"{event.name}: {event.verdict.reason}"]
     chances = (f"P({CLASS_LABELS[name]}) = {with_error(*pair, 3)}" for name, pair in event.verdict.classes.items())
-    return [f"{event.name}: {', '.join(chances)}", f"  Population {event.population}; prior odds {event.odds}."]
+    alert = [f"{name} {chance:.3f}" for name, chance in event.alert.items() if chance is not None]
+    alert += [f"network SNR {event.network_snr:.1f}"] if event.network_snr else []
+    return [
+        f"{event.name}: {', '.join(chances)}",
+        *[f"  {', '.join(alert)}."] * bool(alert),
+        f"  Population {event.population}; prior odds {event.odds}.",
+    ]
 
 
 def sweep_table(summaries: Summaries) -> str:
@@ -118,7 +131,7 @@ def sweep_table(summaries: Summaries) -> str:
     shown = pd.DataFrame(
         {
             **{key: table[key] for key in [*HYPOTHESIS, "status"]},
-            "ln B (noise)": [
+            f"ln B ({against(summaries.values())})": [
                 with_error(*pair) for pair in zip(table.ln_bayes_factor, table.ln_bayes_factor_error, strict=True)
             ],
             "log10 B (best)": [
@@ -134,4 +147,8 @@ def sweep_table(summaries: Summaries) -> str:
         else:
             gravest = (run["notes"][0] for run in event.runs.values() if run.get("notes"))
             lines += [f"{event.name}: {note}" for note in gravest if note.startswith(NO_SIGNAL)][:1]
+    if len(choices := sensitivity(summaries)):
+        table = as_text(choices)
+        table["reason"] = table.reason.str.partition(":")[0].str.partition(". ")[0]
+        lines += ["", table.to_string(index=False)]
     return "\n".join(lines)

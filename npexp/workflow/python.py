@@ -18,6 +18,7 @@ from npexp.eos.eos_set import EOSSet
 from npexp.errors import InputError, require
 from npexp.gw.event import Event
 from npexp.inference import odds
+from npexp.inference.analysis.from_samples import PublishedEvent
 from npexp.inference.analysis.observations import FromStrain, Observation
 from npexp.inference.analysis.steps import Signal, Steps
 from npexp.inference.result import Result
@@ -34,7 +35,7 @@ from npexp.workflow.inputs.workspace import Workspace
 from npexp.workflow.jobs.cache import Cache
 from npexp.workflow.jobs.messages import BAD_INPUT, message
 from npexp.workflow.tasks.constrain import weighing_of
-from npexp.workflow.tasks.infer import analysis_of
+from npexp.workflow.tasks.infer import analysis_of, data_of
 
 os.environ.setdefault("GWPY_RCPARAMS", "0")  # or reading strain would restyle the caller's figures
 
@@ -116,16 +117,22 @@ def infer(
     eos_set: EOSSet | Named | None = None,
     **settings: Any,
 ) -> Inference:
-    """One hypothesis on one event: by default a BNS of the astrophysical population, under today's EOSs."""
+    """One hypothesis on one event: by default a BNS of the astrophysical population, under today's EOSs.
+
+    An event with a `posterior` and no detectors, such as `{"posterior": "pe.h5"}`, is analysed from those samples.
+    """
     settings |= {"source": source, "population": population, "eos_set": eos_set}
-    if not isinstance(event, Event):
-        event = load_event(event, **{key: settings[key] for key in (*_PLACES, "waveform") if key in settings})
-    call, signal = _Call.of("infer", settings, [event]), _signal(event, settings.get("waveform"))
-    found = analysis_of(signal, call.choices, call.config, call.steps, call.workspace, lambda _: None)
-    direct = found.problem and (found.problem.direct or found.problem.prior)
+    if isinstance(event, Event):
+        call, name = _Call.of("infer", settings, [event]), event.name
+        data: Signal | PublishedEvent = _signal(event, settings.get("waveform"))
+    else:
+        call = _Call.of("infer", settings | {"event": event if isinstance(event, Mapping) else {"from": event}})
+        data, name = data_of(call.config, call.workspace), call.config.event.name
+    found = analysis_of(data, call.choices, call.config, call.steps, call.workspace, lambda _: None)
+    direct = (found.problem and found.problem.direct) or found.prior
     return Inference(
         **{item.name: getattr(found.result, item.name) for item in fields(Result)},
-        details={"task": "infer", "event": event.name} | found.details,
+        details={"task": "infer", "event": name} | found.details,
         notes=found.notes,
         eos_set=getattr(direct, "eos_set", None),
     )

@@ -27,14 +27,11 @@ _TYPICAL_VOLUME = 1e9
 
 
 @dataclass(frozen=True)
-class FromSamples:
-    label: str
-    source: Source
+class SampledEvent:
     samples: EventSamples
     file_hash: str
-    data_name: str | None = None
+    data_name: str | None
     """If the user says which event they are of."""
-    bandwidth: float | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
@@ -47,6 +44,13 @@ class FromSamples:
     def unnamed_chirp_mass(self) -> float | None:
         """In the source frame, of samples that are known only by their file."""
         return float(np.median(chirp_mass_of(*self.samples.masses.T))) if len(self.names) == 1 else None
+
+
+@dataclass(frozen=True)
+class FromSamples(SampledEvent):
+    label: str
+    source: Source
+    bandwidth: float | None = None
 
     def density(self) -> KernelDensity:
         return KernelDensity.of(self.samples, self.bandwidth)

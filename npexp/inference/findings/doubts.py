@@ -46,7 +46,7 @@ def missed_signal(runs: Sequence[Run], alone: bool = False) -> str | None:
     A run that is judged `alone` may have others beside it in a sweep.
     """
     surveys = [run["survey"] for run in runs if run.get("survey")]
-    if not surveys or surveys[0]["ln_bayes_factor"] < CLEAR_SIGNAL:
+    if not surveys or surveys[0]["ln_bayes_factor"] < CLEAR_SIGNAL or any(run["status"] == "failed" for run in runs):
         return None
     survey, by_source = surveys[0], dict[str, list[list[float]]]()
     for run in runs:

@@ -27,6 +27,6 @@ def with_draw_error(result: Result, direct: DirectPrior) -> Result:
 def _sum_of_squares(samples: Columns) -> float:
     """Of the EOSs' posterior probabilities: the chance that two samples of different points share an EOS."""
     eos = samples["eos_index"].astype(int)
-    _, point, copies = np.unique(samples["mass_1"], return_inverse=True, return_counts=True)
+    _, point, copies = np.unique(samples["mass_1_source"], return_inverse=True, return_counts=True)
     twice = np.unique(np.column_stack([point, eos]), axis=0, return_counts=True)[1]
     return float((np.square(np.bincount(eos)).sum() - twice @ twice) / max(len(eos) ** 2 - copies @ copies, 1))

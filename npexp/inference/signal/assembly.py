@@ -5,12 +5,16 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from npexp.errors import require
 from npexp.gw.conditioning import Conditioning, Detector
 from npexp.gw.event import Event
 from npexp.gw.model import Model
 from npexp.gw.simulation import inject
-from npexp.inference.signal.search import check_merger
+from npexp.inference.signal.search import check_merger, search
 from npexp.inference.signal.windows import distance_range
+
+_LARGEST_TRIGGER_ERROR = 1.0
+_FOUND_SNR = 7.0  # noise gives about 6
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,8 @@ class Sought:
     luminosity_distance: tuple[float, float] | None
     reference_frequency: float | None
     waveform: str
+    trigger_error: float = 0.0
+    """How far the merger may lie from the trigger, if that is only rough."""
 
 
 def assemble(
@@ -48,4 +54,16 @@ def assemble(
     check_merger(event)
     if not sought.luminosity_distance:
         event = replace(event, luminosity_distance=distance_range(event))
-    return inject(event, dict(injection)) if injection else event
+    event = inject(event, dict(injection)) if injection else event
+    return _at_loudest(event, sought.trigger_error) if sought.trigger_error else event
+
+
+def _at_loudest(event: Event, reach: float) -> Event:
+    require(
+        0 < reach <= _LARGEST_TRIGGER_ERROR, f"event.trigger_error must lie between 0 and {_LARGEST_TRIGGER_ERROR:g} s."
+    )
+    snr, time = search(event, (event.trigger_time - reach, event.trigger_time + reach))
+    if snr < _FOUND_SNR:
+        return event
+    note = f"The trigger was moved to GPS {time:.2f}, where a search finds an SNR of {snr:.0f}."
+    return replace(event, trigger_time=round(time, 2), notes=(*event.notes, note))

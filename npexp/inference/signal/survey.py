@@ -25,14 +25,14 @@ from npexp.weights import normalised, resample
 FILE_KIND = "survey"
 SOURCE = Source("bbh")
 _DRAWS, _EXTRINSIC_DRAWS = 64, 4096
-_OWN_SPINS = ("neutron_star_spin", "black_hole_spin", "a_1", "a_2")
+OWN_SPINS = ("neutron_star_spin", "black_hole_spin", "a_1", "a_2")
 # Bodies below the mass function's cut get this share of its density at a typical star, so that data can ask for them.
 _TYPICAL_STAR, _LIGHTER_SHARE = 1.3, 1e-3
 
 
 def surveyed(event: Event, overrides: Mapping[str, Any] | None = None) -> tuple[Event, Source, CommonPriors]:
     """What to explore for a survey. Of the `overrides` of the common priors, those of the spins' sizes are left out."""
-    kept = {name: law for name, law in (overrides or {}).items() if name not in _OWN_SPINS}
+    kept = {name: law for name, law in (overrides or {}).items() if name not in OWN_SPINS}
     common = CommonPriors.build(SOURCE, event.trigger_time, event.luminosity_distance, kept)
     return replace(event, waveform=XP_MATTER), SOURCE, common
 

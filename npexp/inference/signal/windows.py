@@ -8,6 +8,7 @@ import numpy as np
 from npexp.arrays import Array, Columns, one_row
 from npexp.gw.event import XP_MATTER, Event
 from npexp.gw.model import PARAMETERS, Model
+from npexp.gw.segment import chirp_mass_window
 from npexp.inference.exploration import Exploration, exploration_space
 from npexp.inference.signal.survey import surveyed
 from npexp.priors.common import CommonPriors
@@ -15,18 +16,11 @@ from npexp.priors.sources import Source
 from npexp.weights import normalised
 
 NEAREST = 1.0
-_HALF_WIDTH, _WIDER_HALF_WIDTH = 0.025, 0.06
 _FAINTEST_SNR = 6.0
 _EDGE_ZONE, _PRESSING_SHARE = 0.05, 0.02
 _SIGNAL_FOUND = 10.0
 Edge = tuple[str, int]
 """A parameter, and 0 for its lower edge or 1 for its upper."""
-
-
-def chirp_mass_window(rough: float, wider: bool = False) -> tuple[float, float]:
-    """Heavier binaries have fewer cycles, so a search tells their chirp mass less well."""
-    half_width = min((_WIDER_HALF_WIDTH if wider else _HALF_WIDTH) * max(rough / 2, 1) ** (5 / 3), 0.5)
-    return rough * (1 - half_width), rough * (1 + half_width)
 
 
 def distance_range(event: Event, snr: float = _FAINTEST_SNR, spin: float = 0.0) -> tuple[float, float]:

@@ -15,7 +15,7 @@ from omegaconf import DictConfig
 
 from npexp.errors import require
 from npexp.workflow.cli.guard import sweep_folders
-from npexp.workflow.inputs.job_config import job_config, register_configs, with_new_detectors
+from npexp.workflow.inputs.job_config import job_config, register_configs, with_event_options, with_new_detectors
 from npexp.workflow.jobs.messages import BAD_INPUT, message
 from npexp.workflow.jobs.summaries import SUMMARY, holds_result
 
@@ -53,6 +53,8 @@ def run_job(hydra_config: DictConfig) -> None:
         identity |= {"eos_set": None, "prior": None}
     if task == "infer":  # for a job that fails before its hypothesis is built
         identity["ranked"] = config.population.informed and config.eos_set.kind != "uninformed"
+    if task == "infer" and not config.event.is_samples:
+        identity["waveform"] = config.waveform
     if config.experiment_name:
         identity["experiment"] = config.experiment_name
     job = Job(config, folder, start / "outputs", list(runtime.overrides.task), sweep_folder)
@@ -87,7 +89,7 @@ def main() -> None:
             from npexp.workflow.cli.rerun import rerun_arguments
 
             sys.argv[1:] = rerun_arguments(sys.argv[2:])
-        sys.argv[1:] = with_new_detectors(sys.argv[1:])
+        sys.argv[1:] = with_event_options(with_new_detectors(sys.argv[1:]))
         hydra.main(config_path="pkg://npexp.conf", config_name="config", version_base="1.3")(run_job)()
     except BAD_INPUT as error:
         sys.exit(message(error))

@@ -18,7 +18,7 @@ from npexp.workflow.inputs.eos_schema import EOSSetConfig, constraint_config
 from npexp.workflow.inputs.eos_sets import weights_file
 from npexp.workflow.inputs.events import get_detector, get_segment
 from npexp.workflow.inputs.hypotheses import get_binaries
-from npexp.workflow.inputs.observations import listed_events, read_samples
+from npexp.workflow.inputs.observations import get_published, listed_events, read_samples
 from npexp.workflow.inputs.schema import Config, DetectorConfig, EventConfig
 from npexp.workflow.inputs.workspace import Workspace
 from npexp.workflow.jobs.cache import Cache
@@ -73,6 +73,8 @@ def _checks(config: Config) -> Iterator[Check]:
         if event.posterior and task == "constrain":
             key = (event.posterior, event.sampling_prior, event.mass_frame, event.posterior_label)
             yield key, partial(read_samples, event)
+        elif event.is_samples:
+            yield event, partial(get_published, event)
         else:
             yield from _detector_checks(event)
 

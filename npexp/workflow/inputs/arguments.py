@@ -15,6 +15,8 @@ from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf, open_dict
 
 from npexp.errors import require
+from npexp.storage import file_stem
+from npexp.workflow.inputs.descriptions import event_option
 from npexp.workflow.inputs.job_config import job_config, register_configs
 from npexp.workflow.inputs.schema import GROUPS, Config
 
@@ -27,6 +29,7 @@ def config_of(settings: Mapping[str, Any], config_dir: str | Path | None = None)
     Without `from`, an event starts from nothing and any other group from its default.
     """
     settings, overrides, folders = _plain(settings), [], [Path(config_dir)] if config_dir else []
+    keys_set: list[str] = []
     for group in set(GROUPS) & set(settings):
         given = settings[group]
         require(
@@ -34,9 +37,14 @@ def config_of(settings: Mapping[str, Any], config_dir: str | Path | None = None)
         )
         settings[group] = {"from": given} if isinstance(given, str) else given
         option = settings[group].pop("from", None)
+        if group == "event" and "posterior" in settings[group] and "detectors" not in settings[group]:
+            keys_set = ["event.posterior="]
+            settings[group] = ({} if option else {"name": file_stem(settings[group]["posterior"])}) | settings[group]
         if group == "event" and (option is None or Path(option).suffix.lower() in (".yaml", ".yml", ".json")):
             folders += _store_event(option)
             option = _OWN_EVENT
+        elif group == "event":
+            option = event_option(option)
         overrides += [f"{group}='{option}'"] if option else []
     with _hydra(folders):
         composed = hydra.compose("config", overrides, return_hydra_config=True)
@@ -48,7 +56,7 @@ def config_of(settings: Mapping[str, Any], config_dir: str | Path | None = None)
         OmegaConf.set_struct(composed, False)  # a new detector or odds may be added; job_config refuses other keys
         for key, value in settings.items():
             OmegaConf.update(composed, key, value)
-        return job_config(composed, [override.replace("'", "") for override in overrides])
+        return job_config(composed, [override.replace("'", "") for override in overrides] + keys_set)
 
 
 def _store_event(file: str | None) -> list[Path]:

@@ -5,6 +5,7 @@ written out in full before a job starts, so that its recorded config stands alon
 """
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from omegaconf import OmegaConf
 
 from npexp.errors import require
 from npexp.priors.mass_function import MassFunction
+from npexp.workflow.inputs.descriptions import described, event_option
 from npexp.workflow.inputs.eos_schema import EOSSetConfig
 from npexp.workflow.inputs.schema import RECORDED, Config, EventConfig, PopulationConfig, SourceConfig
 
@@ -72,9 +74,12 @@ def _as_mapping(given: Any) -> dict[str, Any]:
 def _full(group: str, given: Any, config: Config, name: str = "custom") -> dict[str, Any]:
     keys = _as_mapping(given)
     option = keys.pop("from", None)
+    option = event_option(option) if option and group == "event" else option
     start = hydra.compose(f"{group}/{option}")[group] if option else {}
     merged = OmegaConf.merge(_SCHEMAS[group], {"name": option or name}, start, keys)
     root: Any = OmegaConf.to_container(
         OmegaConf.create({"data_dir": config.data_dir, group: merged}), resolve=True, throw_on_missing=True
     )
+    if root[group].get("described_by"):
+        return asdict(described(typed({group: root[group]})[group], config.data_dir))
     return dict(root[group])

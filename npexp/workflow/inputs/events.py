@@ -7,15 +7,14 @@ from npexp.eos.constraints import event_at
 from npexp.errors import InputError, require
 from npexp.gw.conditioning import Conditioning, Detector
 from npexp.gw.event import Event, check_detectors, check_range
-from npexp.gw.segment import Segment, SegmentSettings
+from npexp.gw.segment import Segment, SegmentSettings, chirp_mass_window
 from npexp.inference.analysis.steps import Signal
 from npexp.inference.signal.assembly import Sought, assemble
-from npexp.inference.signal.windows import chirp_mass_window
 from npexp.workflow.inputs.open_strain import open_strain
 from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
 from npexp.workflow.inputs.workspace import Workspace
 
-_NOT_OF_THE_STRAIN = ("name", "posterior", "posterior_label", "mass_frame", "sampling_prior")
+_NOT_OF_THE_STRAIN = ("name", "notes", "posterior", "posterior_label", "mass_frame", "sampling_prior")
 _ROLES = {"psd": "PSD file", "asd": "ASD file", "calibration": "calibration envelope"}
 
 
@@ -40,7 +39,7 @@ def get_event(config: EventConfig, waveform: str, workspace: Workspace) -> Event
     high_pass = config.tukey_roll_off is None
     settings = Conditioning(segment, _trigger_time(config), high_pass, config.psd_duration, config.noise_seed)
     distances = tuple(config.luminosity_distance) or None
-    sought = Sought(_chirp_mass_window(config), distances, config.reference_frequency, waveform)  # type: ignore[arg-type]
+    sought = Sought(_chirp_mass_window(config), distances, config.reference_frequency, waveform, config.trigger_error)  # type: ignore[arg-type]
     key = [
         {key: value for key, value in asdict(config).items() if key not in _NOT_OF_THE_STRAIN},
         [[own.name, *workspace.contents(own.files)] for own in detectors],
@@ -49,7 +48,7 @@ def get_event(config: EventConfig, waveform: str, workspace: Workspace) -> Event
     event = workspace.cache.get(
         "event", key, lambda: assemble(detectors, settings, sought, config.injection), Event.load
     )
-    return replace(event, name=config.name, notes=(*absent, *event.notes))
+    return replace(event, name=config.name, notes=(*config.notes, *absent, *event.notes))
 
 
 def get_detector(name: str, config: DetectorConfig, workspace: Workspace) -> Detector:

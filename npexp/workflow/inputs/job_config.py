@@ -9,8 +9,10 @@ from hydra.core.config_store import ConfigStore
 from omegaconf import DictConfig, OmegaConf
 
 from npexp.inference.odds import check_odds
+from npexp.storage import file_stem
+from npexp.workflow.inputs.descriptions import described, event_option
 from npexp.workflow.inputs.entries import choose_mass_prior, write_out
-from npexp.workflow.inputs.schema import Config
+from npexp.workflow.inputs.schema import Config, EventConfig
 
 _ADDED_TO_DETECTOR = re.compile(r"\+\+?event\.detectors\.(\w+)[.=]")
 
@@ -36,11 +38,35 @@ def with_new_detectors(arguments: list[str]) -> list[str]:
     return forced
 
 
+def with_event_options(arguments: list[str]) -> list[str]:
+    """A name from the catalogue, or the path of a coinc.xml or an ini, becomes an option of the group `event`."""
+
+    def chosen(argument: str) -> str:
+        key, _, value = argument.partition("=")
+        if key != "event" or "(" in value:  # one of Hydra's functions
+            return argument
+        return "event=" + ",".join(event_option(text.strip("'\" ")) for text in value.split(","))
+
+    return list(map(chosen, arguments))
+
+
 def job_config(hydra_config: DictConfig, overrides: Sequence[str]) -> Config:
     # Hydra lets `+key=value` add any key, and suggests that for a misspelt one.
     checked = OmegaConf.merge(OmegaConf.structured(Config), OmegaConf.to_container(hydra_config, resolve=True))
     config = cast(Config, OmegaConf.to_object(checked))
     check_odds(config.odds)
+    if config.task.name == "infer":
+        config.event = _samples_if_given(config.event, {item.lstrip("+").partition("=")[0] for item in overrides})
+    config.event = described(config.event, config.data_dir)
     write_out(config)
     choose_mass_prior(config, overrides)
     return config
+
+
+def _samples_if_given(event: EventConfig, overridden: set[str]) -> EventConfig:
+    """A file of samples that the user names takes the place of the strain, and keeps nothing of the default event."""
+    if not (event.posterior and "event.posterior" in overridden):
+        return event
+    own = {key: getattr(event, key) for key in ("posterior", "posterior_label", "mass_frame", "sampling_prior")}
+    named = {key: getattr(event, key) for key in ("name", "trigger_time") if {"event", f"event.{key}"} & overridden}
+    return EventConfig(**{"name": file_stem(event.posterior), **own, **named})

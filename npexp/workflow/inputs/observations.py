@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from npexp.inference.analysis.from_samples import PublishedEvent
 from npexp.inference.analysis.observations import FromSamples, FromStrain, Observation
 from npexp.inference.analysis.steps import Steps
 from npexp.inference.event_samples import EventSamples
+from npexp.inference.reweighting.published import Published
 from npexp.priors.sources import Source
 from npexp.workflow.inputs.entries import typed
 from npexp.workflow.inputs.events import data_name, get_signal, real_names
@@ -35,11 +37,20 @@ def get_observation(
     if not event.posterior:
         signal = partial(get_signal, event, config.waveform, workspace)
         return FromStrain(event.name, source, data_name(event), signal, steps)
-    samples, (file_hash,) = (
-        read_samples(event, workspace),
-        workspace.contents([workspace.input(event.posterior, "file")]),
-    )
     # The default event, which is simulated, only carries the file's name.
     label = event.posterior.rpartition("/")[2] if event.injection else event.name
-    name = next(iter(real_names(event)), None)
-    return FromSamples(label, source, samples, file_hash, name, config.task.bandwidth)
+    return FromSamples(
+        read_samples(event, workspace), *_identity(event, workspace), label, source, config.task.bandwidth
+    )
+
+
+def get_published(event: EventConfig, workspace: Workspace) -> PublishedEvent:
+    path = workspace.input(str(event.posterior), "posterior file")
+    published = Published.read(path, event.sampling_prior, event.mass_frame, event.posterior_label)
+    return PublishedEvent(published.samples, *_identity(event, workspace), published)
+
+
+def _identity(event: EventConfig, workspace: Workspace) -> tuple[str, str | None]:
+    """The file's hash, and the event's name if the config tells."""
+    (file_hash,) = workspace.contents([workspace.input(str(event.posterior), "posterior file")])
+    return file_hash, next(iter(real_names(event)), None)

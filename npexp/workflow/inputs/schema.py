@@ -86,6 +86,7 @@ class DetectorConfig:
 class EventConfig:
     name: str = _option_name("event")
     trigger_time: float | None = None
+    trigger_error: float = 0.0
     start_time: float | None = None
     duration: float = 128.0
     minimum_frequency: float | None = None
@@ -104,6 +105,13 @@ class EventConfig:
     posterior_label: str | None = None
     mass_frame: str | None = None
     sampling_prior: SamplingPrior = field(default_factory=SamplingPrior)
+    described_by: str | None = None
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_samples(self) -> bool:
+        """Whether `infer` reads its posterior, and no strain."""
+        return bool(self.posterior and not self.detectors)
 
     def __post_init__(self) -> None:
         detectors = {name.upper(): detector for name, detector in self.detectors.items()}

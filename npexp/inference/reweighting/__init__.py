@@ -1,0 +1,98 @@
+"""A hypothesis's evidence and posterior from another analysis's samples, whose own prior is divided out."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from npexp.arrays import Array, select
+from npexp.inference.findings.additions import with_properties
+from npexp.inference.findings.limits import mass_limits, peaks_at
+from npexp.inference.result import Posterior, Result
+from npexp.inference.reweighting.edges import at_sharp_edge, zone_width
+from npexp.inference.reweighting.published import Published
+from npexp.inference.reweighting.tides import tidal_ratio
+from npexp.priors.binary import chirp_mass_of, chirp_mass_per_mass_1, lambda_tilde
+from npexp.priors.common import CommonPriors
+from npexp.priors.prior import InformedPrior
+from npexp.weights import effective_size, ln_mean_and_error
+
+FEWEST_FOR_INTERVALS = 50
+_PAIRS, _FEWEST_DRAWS, _MOST_DRAWS = 100_000, 2, 64  # of a sample with an EOS: under a second's worth
+_SMALLEST_RATIO = 0.01  # that of the heaviest hole with the lightest star
+_ENOUGH_SPIN = 0.75  # of a hypothesis's prior: the LVK's limit of 0.89 covers a hole's, and that of 0.05 not a star's
+
+
+def reweigh(
+    published: Published, prior: InformedPrior, common: CommonPriors, ejecta_fit: str, rng: np.random.Generator
+) -> Result:
+    """Its ln B is against a prior of one per M☉², so it compares only with others from the same samples.
+
+    `diagnostics` has `ln_cut_off`, the evidence that may lie beyond the sampling prior, and `cut_off` says where.
+    """
+    samples, q = published.samples, published.mass_ratio
+    of_masses = samples.weight * np.exp(prior.masses.ln_density(*samples.masses.T))
+    rows = np.flatnonzero(of_masses)
+    draws = int(np.clip(_PAIRS / max(len(rows), 1), _FEWEST_DRAWS, _MOST_DRAWS))
+    pairs = np.tile(rows, draws)
+    first, second = samples.masses[pairs].T
+    drawn = prior.tides(first, second, rng.standard_normal((len(pairs), 2)))
+    wanted = lambda_tilde(q[pairs], drawn["lambda_1"], drawn["lambda_2"]).reshape(draws, -1)
+    of_tides, beyond = tidal_ratio(wanted, rows, q, samples.tides, samples.largest_tides)
+    without_spins = of_masses[rows] * of_tides / draws
+    weight = without_spins * published.spins.ratio(common, q)[rows]
+
+    missing = _missing(published, prior, common, without_spins.sum(), rng)
+    missing["the larger tides"] = float(weight[beyond].sum())
+    diagnostics: dict[str, Any] = {}
+    if total := sum(missing.values()):
+        diagnostics = {"ln_cut_off": float(np.log(total)), "cut_off": max(missing, key=missing.__getitem__)}
+    weight *= ~beyond
+    if not weight.any():
+        reason = "No sample lies within this hypothesis."
+        result = Result("no_support", reason, diagnostics=diagnostics, reason_code="excluded_by_samples")
+        return with_properties(result, prior, ejecta_fit, rng)
+
+    points = select(published.others, pairs) | drawn | {"mass_1_source": first, "mass_2_source": second}
+    points |= {"chirp_mass_source": chirp_mass_of(first, second), "mass_ratio": q[pairs]}
+    points |= published.spins.aligned_parts(pairs, q[pairs], common, rng) | {"lambda_tilde": wanted.ravel()}
+    ln_evidence, error = ln_mean_and_error(len(q) * np.bincount(pairs, weight.ravel(), len(q)))
+    posterior = Posterior.of(points, weight.ravel(), rng, effective_size(weight.sum(axis=0)))
+    result = Result.judged({}, ln_evidence, error, posterior, diagnostics | {"sampling_error": error})
+    result = with_properties(result, prior, ejecta_fit, rng)
+    if posterior.effective_size < FEWEST_FOR_INTERVALS:
+        return replace(result, parameters={})
+    return replace(result, rails=peaks_at(mass_limits(prior), result.samples))
+
+
+def _missing(
+    published: Published, prior: InformedPrior, common: CommonPriors, within: float, rng: np.random.Generator
+) -> dict[str, float]:
+    """By where it lies, the evidence if the likelihood stayed level beyond the samples.
+
+    `within` is the samples' own, for any spin. At the measured chirp mass, every limit on the masses is one on their
+    ratio. So is a low limit on the spin, since the two trade off.
+    """
+    q, (lowest, highest) = published.mass_ratio, np.quantile(published.mass_ratio, [0.05, 0.95])
+
+    def carried(rows: Array, width: float, start: float, end: float) -> float:
+        """These samples, which fill this width of mass ratios, spread over others."""
+        if not (rows.any() and width and start < end):
+            return 0.0
+        rows = np.resize(np.flatnonzero(rows), repeats := max(rows.sum(), _PAIRS // 10))
+        ratio, (old, other) = rng.uniform(start, end, repeats), published.samples.masses[rows].T
+        new = chirp_mass_of(old, other) / chirp_mass_per_mass_1(ratio)
+        terms = published.samples.weight[rows] * (new / old) ** 2 * np.exp(prior.masses.ln_density(new, ratio * new))
+        return float(terms.mean() * len(np.unique(rows)) * (end - start) / width)
+
+    missing = {
+        f"the mass ratio below {q.min():.2g}": carried(at_sharp_edge(q), zone_width(q), _SMALLEST_RATIO, q.min()),
+        f"the mass ratio above {q.max():.2g}": carried(at_sharp_edge(-q), zone_width(q), q.max(), 1.0),
+    }
+    if (covered := published.spins.covered(common, 1)) < _ENOUGH_SPIN:
+        bulk = (lowest <= q) & (q <= highest)
+        others = (carried(bulk, highest - lowest, *ends) for ends in ((_SMALLEST_RATIO, lowest), (highest, 1.0)))
+        missing[f"the heavier body's spin above {published.spins.largest[0]:.2g}"] = (1 - covered) * (
+            within + sum(others)
+        )
+    return missing

@@ -1,0 +1,87 @@
+"""Events that something other than an event file describes: a catalogue, a search's coinc.xml or a bilby_pipe ini.
+
+The option that Hydra composes holds only the name or path. The rest is filled in once `data_dir` is known, wherever the
+user has set nothing, so that a job's recorded config stands alone.
+"""
+
+import math
+import re
+from dataclasses import replace
+from importlib import resources
+from pathlib import Path
+from typing import Any
+
+import yaml
+from hydra.core.config_store import ConfigStore
+
+from npexp import storage
+from npexp.errors import require
+from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
+
+_NAME, _XML, _INI = r"(gw|lvt|grb|s?\d)[\w.-]*", r".*\.xml(\.gz)?", r".*\.ini"
+_NOT_SET: dict[str, Any] = {
+    "duration": math.nan,
+    "maximum_frequency": math.nan,
+}  # these have defaults, and cannot be None
+
+
+def event_option(text: str) -> str:
+    """The option of the group `event` that stands for this text. A file of the user's of that name comes first."""
+    if not re.fullmatch("|".join((_NAME, _XML, _INI)), text, re.IGNORECASE) or text.endswith(".yaml"):
+        return text
+    is_file = re.fullmatch(f"{_XML}|{_INI}", text, re.IGNORECASE)
+    option, shipped = storage.file_name(text) if is_file else text, None if is_file else _shipped(text)
+    if shipped != text:
+        name = storage.file_stem(text) if is_file else text
+        keys = {"defaults": [shipped, "_self_"]} if shipped else {"name": name, "described_by": text, **_NOT_SET}
+        ConfigStore.instance().store(option, keys, group="event")
+    return option
+
+
+def _shipped(text: str) -> str | None:
+    """npexp's own option for this event, under its short or its long name."""
+    folder, (short, _, clock) = resources.files("npexp.conf") / "event", text.lower().partition("_")
+    if (folder / f"{text.lower()}.yaml").is_file():
+        return text.lower()
+    if not (file := folder / f"{short}.yaml").is_file():
+        return None
+    from npexp.gw.catalogue import long_name
+
+    return short if long_name(yaml.safe_load(file.read_text())["trigger_time"]).endswith(f"_{clock}") else None
+
+
+def described(event: EventConfig, data_dir: str) -> EventConfig:
+    if not (text := event.described_by):
+        return event
+    from npexp.workflow.inputs.descriptions import bilby_pipe, by_name, coinc  # these import LAL and pandas
+
+    folder = Path(data_dir).expanduser()
+    if reader := next(
+        (own for kind, own in ((_XML, coinc), (_INI, bilby_pipe)) if re.fullmatch(kind, text, re.I)), None
+    ):
+        path = next((place for place in (Path(text).expanduser(), folder / text) if place.exists()), Path(text))
+        found = reader.read(storage.existing_file(path, "event file"), folder, event.local_only)
+    else:
+        found = by_name.look_up(text, folder, event.local_only)
+    blank = EventConfig(**_NOT_SET)
+    stated = {key: value for key, value in vars(event).items() if repr(value) != repr(getattr(blank, key))}
+    if "duration" in stated or "trigger_time" in stated:  # a described start or rough time goes with the described one
+        found = replace(found, start_time=None, trigger_error=found.trigger_error * ("trigger_time" not in stated))
+    own = stated | {"detectors": _detectors(found.detectors, event.detectors), "notes": found.notes}
+    event = replace(found, **own | {"described_by": None})
+    require(
+        event.chirp_mass or event.is_samples,
+        f"{text} gives no chirp mass. Set event.chirp_mass to a rough value in the detector frame.",
+    )
+    return by_name.completed(event, folder)
+
+
+def _detectors(found: dict[str, DetectorConfig], stated: dict[str, DetectorConfig]) -> dict[str, DetectorConfig]:
+    """Stated keys are added. An entry without keys can only be meant as a choice, which then leaves the others out."""
+    blank = DetectorConfig()
+    names = stated if blank in stated.values() else found | stated
+    changes = {
+        name: {key: value for key, value in vars(own).items() if value != getattr(blank, key)}
+        for name, own in stated.items()
+    }
+    return {name: replace(found.get(name, blank), **changes.get(name, {})) for name in names}
