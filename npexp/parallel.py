@@ -1,11 +1,12 @@
 """Worker processes. They are spawned, since a fork hangs once JAX or torch has run, and end with their parent."""
 
 import os
+import pickle
 import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future
-from functools import cache
+from functools import cache, partial
 from typing import Any, TypeVar
 
 from joblib.externals.loky import ProcessPoolExecutor
@@ -30,12 +31,17 @@ def in_shares(function: Callable[[Item], Value], split: Callable[[int], list[Ite
     """
     if workers == 1:
         return [function(share) for share in split(1)]
-    executor = _executor(workers - 1)
+    # The executor's thread would serialise the function while this one fills its cached properties.
+    executor, sent = _executor(workers - 1), partial(_call_serialised, pickle.dumps(function))
     if workers not in _starts:
-        _starts[workers] = [executor.submit(function, share) for share in split(workers)[1:]]
+        _starts[workers] = [executor.submit(sent, share) for share in split(workers)[1:]]
     own, *others = split(workers if all(start.done() for start in _starts[workers]) else 1)
-    futures = [executor.submit(function, share) for share in others]
+    futures = [executor.submit(sent, share) for share in others]
     return [function(own), *(future.result() for future in futures)]
+
+
+def _call_serialised(function: bytes, share: Any) -> Any:
+    return pickle.loads(function)(share)
 
 
 @cache

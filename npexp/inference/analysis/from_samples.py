@@ -82,6 +82,6 @@ def _notes(published: Published, common: CommonPriors, result: Result) -> list[s
         )
     elif spins.covered(common, 2) < 1:
         notes.append(
-            f"The lighter body's spin was sampled up to {spins.largest[1]:.2g}. Beyond, the data are taken to fit alike."
+            f"The lighter spin was sampled up to {spins.largest[1]:.2g}. Beyond, the data are taken to fit alike."
         )
     return notes

@@ -11,7 +11,6 @@ from npexp.inference.findings.limits import mass_limits, peaks_at
 from npexp.inference.result import Posterior, Result
 from npexp.inference.reweighting.edges import at_sharp_edge, zone_width
 from npexp.inference.reweighting.published import Published
-from npexp.inference.reweighting.tides import tidal_ratio
 from npexp.priors.binary import chirp_mass_of, chirp_mass_per_mass_1, lambda_tilde
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import InformedPrior
@@ -19,6 +18,7 @@ from npexp.weights import effective_size, ln_mean_and_error
 
 FEWEST_FOR_INTERVALS = 50
 _PAIRS, _FEWEST_DRAWS, _MOST_DRAWS = 100_000, 2, 64  # of a sample with an EOS: under a second's worth
+_CARRIED = 20_000  # a bound needs no more
 _SMALLEST_RATIO = 0.01  # that of the heaviest hole with the lightest star
 _ENOUGH_SPIN = 0.75  # of a hypothesis's prior: the LVK's limit of 0.89 covers a hole's, and that of 0.05 not a star's
 
@@ -38,7 +38,7 @@ def reweigh(
     first, second = samples.masses[pairs].T
     drawn = prior.tides(first, second, rng.standard_normal((len(pairs), 2)))
     wanted = lambda_tilde(q[pairs], drawn["lambda_1"], drawn["lambda_2"]).reshape(draws, -1)
-    of_tides, beyond = tidal_ratio(wanted, rows, q, samples.tides, samples.largest_tides)
+    of_tides, beyond = published.tidal_ratio(wanted, rows)
     without_spins = of_masses[rows] * of_tides / draws
     weight = without_spins * published.spins.ratio(common, q)[rows]
 
@@ -79,11 +79,14 @@ def _missing(
         """These samples, which fill this width of mass ratios, spread over others."""
         if not (rows.any() and width and start < end):
             return 0.0
-        rows = np.resize(np.flatnonzero(rows), repeats := max(rows.sum(), _PAIRS // 10))
-        ratio, (old, other) = rng.uniform(start, end, repeats), published.samples.masses[rows].T
+        count, rows = rows.sum(), np.resize(np.flatnonzero(rows), max(rows.sum(), _CARRIED))
+        ratio, (old, other) = rng.uniform(start, end, len(rows)), published.samples.masses[rows].T
         new = chirp_mass_of(old, other) / chirp_mass_per_mass_1(ratio)
         terms = published.samples.weight[rows] * (new / old) ** 2 * np.exp(prior.masses.ln_density(new, ratio * new))
-        return float(terms.mean() * len(np.unique(rows)) * (end - start) / width)
+        new, ratio = new[held := terms > 0], ratio[held]
+        tides = prior.tides(new, ratio * new, rng.standard_normal((len(new), 2)))
+        of_tides = published.tidal_ratio(lambda_tilde(ratio, tides["lambda_1"], tides["lambda_2"])[None], rows[held])[0]
+        return float(of_tides[0] @ terms[held] * count / len(rows) * (end - start) / width)
 
     missing = {
         f"the mass ratio below {q.min():.2g}": carried(at_sharp_edge(q), zone_width(q), _SMALLEST_RATIO, q.min()),

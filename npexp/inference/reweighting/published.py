@@ -1,13 +1,16 @@
 """Another analysis's posterior, with all that a hypothesis needs of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
 from npexp.arrays import Array, Columns, select
-from npexp.inference.event_samples import WANTED, EventSamples
+from npexp.errors import require
+from npexp.inference.event_samples import FEWEST_SAMPLES, WANTED, EventSamples
 from npexp.inference.reweighting import spins
+from npexp.inference.reweighting.tides import TidalLikelihood
 from npexp.inference.samples.posterior_files import read_posterior_file
 from npexp.inference.settings import SamplingPrior
 
@@ -39,6 +42,10 @@ class Published:
         kept = np.random.default_rng(0).permutation(np.flatnonzero(weight > 0))[:_MOST_SAMPLES]
         rows, weight = rows[kept], weight[kept] / weight[kept].sum()
         arrays = {name: getattr(every, name)[rows] for name in ("masses", "tides", "swapped")}
+        require(
+            len(rows) >= FEWEST_SAMPLES and np.ptp(arrays["masses"], axis=0).all(),
+            f"{path} has too few distinct samples.",
+        )
         samples, columns = replace(every, weight=weight, **arrays), select(file.columns, rows)
         mass_ratio = samples.masses[:, 1] / samples.masses[:, 0]
         own = spins.Spins.of(
@@ -47,6 +54,16 @@ class Published:
         named = {_ALSO_KNOWN_AS.get(name, name): values for name, values in columns.items()} | columns
         others = {name: named[name] for name in _PASSED_ON if name in named}
         return cls(samples, own, others | ({} if own.chi_eff is None else {"chi_eff": own.chi_eff}))
+
+    def tidal_ratio(self, wanted: Array, rows: Array) -> tuple[Array, Array]:
+        """As `TidalLikelihood.ratio`. Samples without tides fit any alike."""
+        if not (self.samples.tides.any() and len(rows)):
+            return np.ones(wanted.shape), np.zeros(wanted.shape, bool)
+        return self._tides.ratio(wanted, rows)
+
+    @cached_property
+    def _tides(self) -> TidalLikelihood:
+        return TidalLikelihood(self.mass_ratio, self.samples.tides, self.samples.largest_tides)
 
     @property
     def mass_ratio(self) -> Array:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy.ndimage import uniform_filter1d
 from scipy.optimize import minimize
 from scipy.special import logsumexp
+from scipy.stats import zscore
 
 from npexp.arrays import Array
 from npexp.priors.binary import tidal_weights
@@ -19,39 +20,37 @@ _UNLIMITED = 10.0  # times the largest Λ that was sampled
 _NODES, _FITTED = (np.arange(48) + 0.5) / 48, 3000
 
 
-def tidal_ratio(
-    wanted: Array, rows: Array, mass_ratio: Array, tides: Array, largest: tuple[float, float]
-) -> tuple[Array, Array]:
-    """For `wanted` Λ̃ [draw, row]: weights that move those samples there, and whether that is beyond their prior.
+class TidalLikelihood:
+    def __init__(self, mass_ratio: Array, tides: Array, largest: tuple[float, float]) -> None:
+        """Of samples in random order, under a prior by which each body's Λ was flat up to `largest`, or always zero."""
+        weights = np.array(tidal_weights(mass_ratio))
+        self._own, self._scores = (weights * tides.T).sum(axis=0), zscore(mass_ratio)
+        self._width = _BANDWIDTH * _spread_among_alike(self._own, mass_ratio)
+        limits = np.minimum(largest, _UNLIMITED * tides.max()) * tides.any(axis=0)
+        self._narrow, self._wide = np.sort(weights * limits[:, None], axis=0)
+        self._top = np.minimum(self._narrow + self._wide, self._own.max() + _REACH * self._width)
+        rows = np.arange(min(_FITTED, len(tides)))
+        grid, ln_prior = self._prior(rows)
+        self._slopes = _fitted(self._features(self._own[rows], rows), self._features(grid, rows), ln_prior)
 
-    Under that prior each body's Λ was flat up to `largest`, or always zero. The samples are in random order.
-    """
-    if not (tides.any() and len(rows)):
-        return np.ones(wanted.shape), np.zeros(wanted.shape, bool)
-    weights = np.array(tidal_weights(mass_ratio))
-    own = (weights * tides.T).sum(axis=0)
-    width = _BANDWIDTH * _spread_among_alike(own, mass_ratio)
-    limits = np.minimum(largest, _UNLIMITED * tides.max()) * tides.any(axis=0)
-    narrow, wide = np.sort(weights * limits[:, None], axis=0)
-    top = np.minimum(narrow + wide, own.max() + _REACH * width)
-    grid = np.outer(_NODES, top)
-    # Λ̃ is a sum of two flat numbers, whose density is a trapezoid.
-    trapezoid = np.minimum(np.minimum(grid, narrow + wide - grid) / np.maximum(narrow, 1e-9 * wide), 1) / wide
-    ln_prior = np.log(trapezoid * top / len(_NODES))
+    def ratio(self, wanted: Array, rows: Array) -> tuple[Array, Array]:
+        """For Λ̃ [draw, row]: weights that move those samples there, and whether that is beyond their prior."""
+        (grid, ln_prior), width, place = self._prior(rows), self._width[rows], np.minimum(wanted, self._top[rows])
+        ln_start = ln_prior + self._features(grid, rows) @ self._slopes
+        ln_smoothed = [logsumexp(ln_start - ((grid - at) / width) ** 2 / 2, axis=0) for at in place]
+        ln_ratio = self._features(place, rows) @ self._slopes - ((self._own[rows] - place) / width) ** 2 / 2
+        return np.exp(ln_ratio - ln_smoothed), wanted > (self._narrow + self._wide)[rows]
 
-    def features(values: Array, rows: slice | Array) -> Array:
-        scaled = (values - own.mean()) / own.std()
-        return np.stack(
-            [scaled, scaled * (mass_ratio[rows] - mass_ratio.mean()) / mass_ratio.std(), scaled**2], axis=-1
-        )
+    def _prior(self, rows: Array) -> tuple[Array, Array]:
+        """Values of Λ̃ [node, row], and their log shares. It is a sum of two flat numbers, so they form a trapezoid."""
+        narrow, wide, top = self._narrow[rows], self._wide[rows], self._top[rows]
+        grid = np.outer(_NODES, top)
+        trapezoid = np.minimum(np.minimum(grid, narrow + wide - grid) / np.maximum(narrow, 1e-9 * wide), 1) / wide
+        return grid, np.log(trapezoid * top / len(_NODES))
 
-    some = slice(_FITTED)
-    slopes = _fitted(features(own[some], some), features(grid[:, some], some), ln_prior[:, some])
-    grid, width, place = grid[:, rows], width[rows], np.minimum(wanted, top[rows])
-    ln_start = ln_prior[:, rows] + features(grid, rows) @ slopes
-    ln_smoothed = [logsumexp(ln_start - ((grid - at) / width) ** 2 / 2, axis=0) for at in place]
-    ln_ratio = features(place, rows) @ slopes - ((own[rows] - place) / width) ** 2 / 2 - ln_smoothed
-    return np.exp(ln_ratio), wanted > (narrow + wide)[rows]
+    def _features(self, values: Array, rows: Array) -> Array:
+        scaled = (values - self._own.mean()) / self._own.std()
+        return np.stack([scaled, scaled * self._scores[rows], scaled**2], axis=-1)
 
 
 def _fitted(own: Array, on_grid: Array, ln_prior: Array) -> Array:
