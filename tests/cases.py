@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,7 +27,7 @@ NO_SPINS = dict.fromkeys(("a_1", "a_2", "tilt_1", "tilt_2", "phi_12", "phi_jl"),
 # The command's overrides for a quick simulated problem.
 QUICK = [
     "event.duration=4", "event.minimum_frequency=110", "event.maximum_frequency=800", "sampler.effective_samples=500",
-    "sampler.target_error=0.06", "flow_arch.draws=30000",
+    "sampler.target_error=0.06", "flow_arch.draws=30000", "waveform=XP_matter",
 ]  # fmt: skip
 PAPER_MASSES = ["population=uniform"]
 SEED = int(os.environ.get("NPEXP_SEED", "0"))
@@ -60,7 +61,8 @@ def noise_event(detectors=("H1", "L1", "V1"), duration=4, band=(110, 800), chirp
     segment = Segment(TRIGGER + after - duration, duration, *band)
     psd = [design_psd("AdV_asd" if name == "V1" else "aLIGO_O4_high_asd", segment) for name in detectors]
     strain = [gaussian_noise(values, segment, seed, name) for values, name in zip(psd, detectors, strict=True)]
-    return Event("test", TRIGGER, segment, detectors, np.array(strain), np.array(psd), chirp_mass, (10, 300), band[0])
+    limits = (chirp_mass, (10, 300), band[0])
+    return Event("test", TRIGGER, segment, detectors, np.array(strain), np.array(psd), *limits, "XP_matter")
 
 
 def small_event(detectors=("H1", "L1", "V1"), **changes):
@@ -75,8 +77,16 @@ def deaf_event(chirp_mass):
     return replace(event, strain=event.strain * 1e8, psd=event.psd * 1e16)
 
 
-def npexp(folder, *arguments, check=True, **options):
-    """The command, in a process of its own. That is forked with the libraries imported, unless it needs `options`."""
+def npexp(folder, *arguments, check=True, cold=False, **options):
+    """The command, in a process of its own. That is forked with the libraries imported, unless it needs `options`.
+
+    Quick problems share their explorations and EOS sets with all other tests, unless the folder is to start `cold`.
+    """
+    if QUICK[1] in arguments and not (cold or options or (folder / "outputs").exists()):
+        (folder / "outputs/cache").mkdir(parents=True)
+        for step in ("exploration", "survey", "eos_set"):
+            (shared := Path(os.environ["NPEXP_SHARED_CACHE"], step)).mkdir(exist_ok=True)
+            (folder / "outputs/cache" / step).symlink_to(shared)
     command = [sys.executable, "-m", "npexp", *map(str, arguments)]
     if options:
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False, **options)

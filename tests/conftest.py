@@ -9,6 +9,10 @@ os.environ |= {"GWPY_RCPARAMS": "0", "MLFLOW_DISABLE_TELEMETRY": "true"}
 # Every process compiles the same stellar solver.
 if "JAX_COMPILATION_CACHE_DIR" not in os.environ:
     os.environ["JAX_COMPILATION_CACHE_DIR"] = (_compiled := tempfile.TemporaryDirectory()).name
+if "NPEXP_SHARED_CACHE" not in os.environ:
+    os.environ["NPEXP_SHARED_CACHE"] = (_explored := tempfile.TemporaryDirectory()).name
+# Nothing listens there, so no test reaches GWOSC.
+os.environ["GWOSC_SERVER_URL"] = "http://127.0.0.1:9"
 
 import pytest
 from cases import missing, small_event, toy_set

@@ -35,6 +35,6 @@ def test_a_wheel_from_the_git_url_holds_every_file_and_runs_the_main_job(tmp_pat
 
     committed = run("git", "ls-tree", "-r", "--name-only", "HEAD", "npexp", "conf", cwd=ROOT).splitlines()
     assert files(packages / "npexp") == {Path(name.removeprefix("npexp/")) for name in committed}
-    run(tmp_path / "venv/bin/npexp", *QUICK, "prior=direct", "hydra.run.dir=run", cwd=tmp_path)
+    run(tmp_path / "venv/bin/npexp", *QUICK, "population=uninformed", "hydra.run.dir=run", cwd=tmp_path)
     assert summary(tmp_path / "run")["status"] == "ok"
     assert str(packages) in run(tmp_path / "venv/bin/python", "-c", "import npexp; print(npexp)", cwd=tmp_path)

@@ -1,7 +1,7 @@
 """A multi-order HEALPix map with distances (Singer et al. 2016, arXiv:1605.04242), from posterior samples."""
 
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from pathlib import Path
 
 import astropy_healpix as healpix
@@ -98,9 +98,8 @@ class SkyMap:
             },
         )
         if gps_time:
-            table.meta["MJD-OBS"] = (
-                datetime(*lal.GPSToUTC(int(gps_time))[:6]) - _FIRST_DAY
-            ).total_seconds() / 86400 + gps_time % 1 / 86400
+            utc = datetime(*lal.GPSToUTC(int(gps_time))[:6]) + timedelta(seconds=gps_time % 1)
+            table.meta |= {"DATE-OBS": utc.isoformat(), "MJD-OBS": (utc - _FIRST_DAY) / timedelta(days=1)}
         table.sort("UNIQ")
         with storage.atomic(path) as partial:
             table.write(partial, format="fits")

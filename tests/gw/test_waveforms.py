@@ -11,7 +11,7 @@ from npexp.arrays import one_row
 from npexp.errors import InputError
 from npexp.gw.bilby_likelihoods import exact_signal
 from npexp.gw.disruption import disruption_factor
-from npexp.gw.waveform import Waveform
+from npexp.gw.model import Model
 from npexp.inference.problem import Problem
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
@@ -65,7 +65,7 @@ def test_the_tidal_phase_goes_on_beyond_lals_limit(model):
     binary, waveform = INJECTION | {"mass_1": 4.0, "mass_2": 1.1, "lambda_1": 0.0}, replace(EVENT, waveform=model)
     frequencies = np.array([100.0, 200.0, 300.0])
     below, at, above = (
-        Waveform.of(waveform).polarisations(one_row(binary | {"lambda_2": tide}), frequencies)[0, 0]
+        Model.of(waveform).polarisations(one_row(binary | {"lambda_2": tide}), frequencies)[0, 0]
         for tide in (4800.0, 5000.0, 5200.0)
     )
     np.testing.assert_allclose(abs(above), abs(at), rtol=1e-9)
@@ -74,7 +74,7 @@ def test_the_tidal_phase_goes_on_beyond_lals_limit(model):
 
 
 def test_every_binary_of_the_defaults_has_a_waveform_and_no_limit_leaves_a_step():
-    rng, waveform, frequencies = np.random.default_rng(0), Waveform.of(EVENT), np.geomspace(20, 1600, 60)
+    rng, waveform, frequencies = np.random.default_rng(0), Model.of(EVENT), np.geomspace(20, 1600, 60)
     star = rng.uniform(0.9, 8, 500)
     binaries = {name: np.full(500, value) for name, value in (INJECTION | PRECESSING).items()} | {
         "mass_1": star * np.exp(rng.uniform(0, np.log(120), 500)),
@@ -95,11 +95,11 @@ def test_a_model_that_cannot_serve_gives_its_true_cause(capfd):
     common = CommonPriors.build(bns, event.trigger_time, event.luminosity_distance)
     with pytest.raises(InputError, match="cannot serve source=bns"):
         Problem(event, UninformedPrior(bns, event.chirp_mass), common)
-    waveform, heavy = Waveform.of(event), one_row(INJECTION | {"mass_1": 6.0, "mass_2": 3.5})
+    waveform, heavy = Model.of(event), one_row(INJECTION | {"mass_1": 6.0, "mass_2": 3.5})
     assert waveform.tidal and np.isnan(waveform.polarisations(heavy, np.array([50.0]))).all()
     assert "3 solar masses" in waveform.failure(heavy, np.array([50.0]))
     with pytest.raises(InputError, match=r"SEOBNRv4ROM.*LAL_DATA_PATH"):
-        Waveform.of(replace(EVENT, waveform="SEOBNRv4_ROM_NRTidalv2_NSBH"))
+        Model.of(replace(EVENT, waveform="SEOBNRv4_ROM_NRTidalv2_NSBH"))
     assert "XLAL" not in capfd.readouterr().err
 
 

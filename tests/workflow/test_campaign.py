@@ -12,6 +12,7 @@ from npexp.eos.eos_set import EOSSet
 
 pytestmark = [pytest.mark.xdist_group("campaign"), pytest.mark.slow]
 TOY = [
+    "waveform=XP_matter",
     "population=uniform",
     "eos_set=file",
     "eos_set.path=toy.npz",

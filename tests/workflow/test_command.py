@@ -31,7 +31,9 @@ def sweep(tmp_path_factory):
     heavy = {name: values[:, 20:] for name, values in toy_set().stars.items()}
     EOSSet.from_sequences(heavy).save(folder / "heavy.npz")
     hypotheses = ["eos_set=file", "eos_set.path=heavy.npz,toy.npz", "source=bns,nsbh", "population=uniform,gaussian"]
-    done = npexp(folder, "-m", *QUICK, *hypotheses, "event.name='=<b>x'", "hydra.sweep.dir=sweep", check=False)
+    done = npexp(
+        folder, "-m", *QUICK, *hypotheses, "event.name='=<b>x'", "hydra.sweep.dir=sweep", check=False, cold=True
+    )
     return folder, done
 
 

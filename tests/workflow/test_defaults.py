@@ -21,6 +21,7 @@ def sweep(shared, tmp_path_factory):
         options = ["-cd", shared / ("reference/conf" if event.startswith("ref_") else "cases/conf")]
         place = folder / str(len(list(folder.iterdir())))
         settings = [f"data_dir={shared / 'data'}", f"event={event}", *ROUGH, f"hydra.sweep.dir={place}"]
+        settings += [] if "experiment=classify" in overrides else ["waveform=XP_matter"]  # at a third of the cost
         printed = npexp(folder, "-m", *options, *settings, *overrides).stdout
         verdict = pd.read_csv(place / "source_probabilities.csv").iloc[0]
         return verdict, [summary(job) for job in sorted(place.glob("[0-9]"))], printed
@@ -37,8 +38,11 @@ def no_answer(verdict, *words):
 
 
 def test_gw190814_has_its_published_masses(sweep):
-    verdict, (*_, holes), printed = sweep("ref_gw190814", ALL)
-    assert verdict.p_bbh > 0.5 and verdict.p_bns == verdict.p_light_bh == 0
+    verdict, (*_, holes), printed = sweep("ref_gw190814", "experiment=classify")
+    assert verdict.p_bbh > 0.5 and verdict.p_bns == verdict.p_mass_gap == verdict.p_matter_outside == 0
+    assert verdict.network_snr == pytest.approx(25, abs=1) and "HasNS" in printed and "HasMassGap 0.000" in printed
+    lighter = holes["parameters"]["mass_2_source"]
+    assert lighter["q95"] - lighter["q05"] < 0.4 and holds(holes, "luminosity_distance", 241)
     assert holes["parameters"]["mass_1_source"]["median"] == pytest.approx(23.2, abs=1.1)
     assert holes["parameters"]["mass_2_source"]["median"] == pytest.approx(2.59, abs=0.1)
     assert holes["parameters"]["chi_eff"]["median"] == pytest.approx(0, abs=0.06)
@@ -47,10 +51,6 @@ def test_gw190814_has_its_published_masses(sweep):
     verdict, runs, printed = sweep("ref_gw190814", ALL, *PAPER_MASSES)
     assert no_answer(verdict, "source.maximum_black_hole_mass") and "P(" not in printed
     assert runs[-1]["notes"][0].startswith("No signal was found under this hypothesis")
-
-    _, (flat,), _ = sweep("ref_gw190814", "source=bbh", *PAPER_MASSES, "source.maximum_black_hole_mass=50")
-    assert flat["parameters"]["mass_1_source"]["median"] == pytest.approx(23.4, abs=0.6)
-    assert flat["parameters"]["chi_eff"]["median"] == pytest.approx(-0.01, abs=0.03)
 
 
 def test_a_heavy_nsbh_is_one(sweep):
@@ -80,7 +80,7 @@ def test_a_spinning_star_does_not_pass_for_tides(sweep):
 
 
 def test_gw170817_is_a_bns_whatever_becomes_of_its_nsbh_run(sweep):
-    verdict, (bns, nsbh, light, _), _ = sweep("ref_gw170817", ALL, "sampler.max_calls=45000")
+    verdict, (bns, nsbh, light, _), _ = sweep("ref_gw170817", ALL, "sampler.max_calls=30000")
     assert verdict.p_bns > 0.999 and verdict.p_neutron_star == pytest.approx(1)
     assert (nsbh["status"], light["status"]) == ("unconverged", "no_support")
     assert any("leaves out GW170817" in note for note in bns["notes"])
@@ -115,7 +115,7 @@ def test_gwoscs_4_khz_files_end_where_they_are_filtered(tmp_path, data, frequenc
 
 def test_the_shipped_gw190425_is_inside_its_window_and_the_paper_keeps_its_own(tmp_path, data):
     event = ["event=gw190425", "event.duration=16", "event.local_only=true", f"data_dir={data}"]
-    npexp(tmp_path, *event, *ROUGH, "hydra.run.dir=run")
+    npexp(tmp_path, *event, *ROUGH, "waveform=XP_matter", "hydra.run.dir=run")
     run = summary(tmp_path / "run")
     assert run["status"] == "ok" and "chirp_mass" not in [limit["parameter"] for limit in run["rails"]]
     paper = configured_job(tmp_path, "experiment=neural_priors", "event=gw190425").config

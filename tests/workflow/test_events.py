@@ -27,7 +27,6 @@ def test_other_waveforms_pass_the_exact_check(tmp_path, waveform):
     assert run["diagnostics"]["likelihood_error_rms"] < 0.05 and run["ln_bayes_factor"] > 50
 
 
-@pytest.mark.parametrize(("waveform", "message"), [("IMRPhenomXPHM", "sampler=dynesty"), ("Phenom", "Phenom")])
-def test_waveforms_that_the_fast_sampler_cannot_use(tmp_path, waveform, message):
-    done = npexp(tmp_path, *UNINFORMED, f"waveform={waveform}", check=False)
-    assert done.returncode != 0 and message in done.stderr and "Traceback" not in done.stderr
+def test_a_waveform_that_lal_lacks(tmp_path):
+    done = npexp(tmp_path, *UNINFORMED, "waveform=Phenom", check=False)
+    assert done.returncode != 0 and "no waveform named Phenom" in done.stderr and "Traceback" not in done.stderr

@@ -12,8 +12,7 @@ import pytest
 from cases import QUICK, npexp, optional, summary, toy_set
 
 pytestmark = [pytest.mark.xdist_group("launchers"), pytest.mark.slow]
-TOY = ["eos_set=file", "eos_set.path=toy.npz", "prior=direct"]
-SWEEP = ["-m", *QUICK, *TOY, "population=uniform,uninformed", "hydra.sweep.dir=sweep"]
+SWEEP = ["-m", *QUICK, "population=uninformed", "population.maximum_lambda=5000,3000", "hydra.sweep.dir=sweep"]
 
 
 def prepared(folder):
@@ -54,10 +53,7 @@ def test_launchers_give_the_serial_numbers(serial, tmp_path, launcher, module):
     environment = local_ray(tmp_path) if module == "ray" else None
     npexp(prepared(tmp_path), *SWEEP, f"hydra/launcher={launcher}", env=environment, timeout=300)
     assert tables(tmp_path) == serial and statuses(tmp_path) == ["FINISHED"] * 3
-    assert [len(list(tmp_path.glob(f"outputs/cache/{step}/*.npz"))) for step in ("event", "exploration")] == [
-        1,
-        2,
-    ]  # one survey
+    assert [len(list(tmp_path.glob(f"outputs/cache/{step}/*.npz"))) for step in ("event", "exploration")] == [1, 1]
 
 
 def test_a_running_ray_cluster_works_in_the_commands_folder_and_store(tmp_path):

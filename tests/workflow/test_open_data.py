@@ -17,7 +17,11 @@ pytestmark = [pytest.mark.xdist_group("open_data"), pytest.mark.slow]
 DETECTORS, RATE, LENGTH = ("H1", "L1", "V1"), 4096, 256
 STARTS = (int(TRIGGER) - 320, int(TRIGGER) - 64)  # the segment spans both files
 EVENT = f"trigger_time: {TRIGGER}\nchirp_mass: 1.2\npsd_duration: 190\ndetectors: {{H1: {{}}, L1: {{}}, V1: {{}}}}\n"
-COMMAND = ["-cd", "conf", "event=new", "population=uninformed"]
+COMMAND = ["-cd", "conf", "event=new", "population=uninformed", "waveform=XP_matter"]
+CATALOGUE = f"""name,shortName,gps,version,chirp_mass_source,chirp_mass,redshift
+GW240517_165302,GW240517-v1,{TRIGGER - 0.1},1,1.17,,0.03
+GW240517_165302,GW240517_165302-v2,{TRIGGER - 0.1},2,,,
+"""
 # The search over a default window on 128 s would take a minute.
 WINDOWS = ["event.chirp_mass=[1.2,1.208]", "event.luminosity_distance=[10,500]"]
 
@@ -58,12 +62,19 @@ def server(archive):
             if url.path == "/api/v2/runs/O4a/strain-files":
                 starts = [start for start in STARTS if int(query["start"]) - LENGTH < start < int(query["stop"])]
                 return self.answer([{"hdf5_url": f"{served.url}/{file_name(query['detector'], s)}"} for s in starts])
+            if url.path == "/api/v2/event-versions" and query.get("format") == "csv":
+                return self.send(CATALOGUE)
+            if url.path == "/api/v2/event-versions/GW240517_165302-v2":
+                return self.send(json.dumps({"name": "GW240517_165302", "detectors": ["G1", "H1", "L1"]}))
             return super().do_GET()
 
         def answer(self, results):
+            self.send(json.dumps({"num_pages": 1, "next": None, "results": results}))
+
+        def send(self, text):
             self.send_response(200)
             self.end_headers()
-            self.wfile.write(json.dumps({"num_pages": 1, "next": None, "results": results}).encode())
+            self.wfile.write(text.encode())
 
         def copyfile(self, source, target):
             target.write(source.read(100_000 if served.cut else -1))
@@ -97,11 +108,15 @@ def test_a_new_event_from_its_time_detectors_and_rough_chirp_mass(folder, server
         assert abs(interval["median"] - truth) < interval["q95"] - interval["q05"] < 0.2 * truth
     assert len(list(folder.glob("data/strain/*.hdf5"))) == 6 and (folder / "long/data.png").exists()
 
+    # By its name, whose time is cut to a tenth of a second; the strain is there now.
     server.asked.clear()
-    npexp(folder, *COMMAND, "event.duration=16", "hydra.run.dir=short", env=server.environment)
+    by_name = ["event=gw240517", "event.duration=16", "event.psd_duration=190", *COMMAND[3:]]
+    npexp(folder, *by_name, "sampler.effective_samples=500", "hydra.run.dir=short", env=server.environment)
     short = summary(folder / "short")
-    assert server.asked == [] and 50 < short["analysed"]["minimum_frequency"] < 60
-    assert 30 < short["ln_bayes_factor"] < run["ln_bayes_factor"]
+    assert server.asked == ["/api/v2/event-versions", "/api/v2/event-versions/GW240517_165302-v2"]
+    assert 50 < short["analysed"]["minimum_frequency"] < 60 and short["analysed"]["detectors"] == ["H1", "L1"]
+    assert short["analysed"]["trigger_time"] == pytest.approx(TRIGGER, abs=0.04)
+    assert 30 < short["ln_bayes_factor"] < run["ln_bayes_factor"] and list(folder.glob("data/catalogues/*.csv"))
 
 
 def test_a_cut_connection_leaves_no_file(folder, server):

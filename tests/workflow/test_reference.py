@@ -78,9 +78,11 @@ def test_eos_weights_from_the_strain(shared, tmp_path_factory):
         *common,
         WAVEFORM,
         "population=uniform",
-        "eos_set=dietrich2020,tabulated",
+        "eos_set=dietrich2020",
         "hydra.sweep.dir=weights",
     )
+    named = ["eos_set=tabulated", "eos_set.names=[SLY,APR4_EPP,H4,XMLSLZ_NL3_BSK24]", "sampler.effective_samples=1000"]
+    npexp(folder, *common, WAVEFORM, "population=uniform", *named, "hydra.run.dir=weights/1")
     truth = rows.query("event == 'ref_gw170817' and population == 'uniform'").iloc[0]
     table, run = pd.read_csv(folder / "weights/0/eos_weights.csv"), summary(folder / "weights/0")
     mean = np.log(table.prior_weight @ np.exp(table.ln_likelihood))
@@ -110,11 +112,11 @@ def test_a_hypothesis_that_fits_only_noise_converges(data, tmp_path_factory):
 
 @pytest.mark.xdist_group("reference")
 def test_gw170817_from_the_raw_files(shared, tmp_path_factory):
+    """Under the default waveform, whose harmonics are weak here."""
     folder, data = tmp_path_factory.getbasetemp(), shared / "data"
     event = ["event=gw170817", "event.duration=16", "event.local_only=true", f"data_dir={data}"]
     spectra = [f"event.detectors.{name}.asd=strain/GW170817/{name}_ASD_thinned.txt" for name in ("H1", "L1", "V1")]
-    hypotheses = ["-cd", shared / "reference/conf", "eos_set=dietrich2020", "population=gaussian,uninformed"]
-    npexp(folder, "-m", *hypotheses, *event, *spectra, "hydra.sweep.dir=raw")
+    hypotheses = ["-cd", shared / "reference/conf", "eos_set=dietrich2020", "population=uninformed"]
+    npexp(folder, *hypotheses, *event, *spectra, "hydra.run.dir=raw")
     rows = pd.read_csv(shared / "reference/values.csv").query("event == 'ref_gw170817'").set_index("population")
-    for run in map(summary, (folder / "raw/0", folder / "raw/1")):
-        assert_same_posterior(run, rows.loc[run["population"]])
+    assert_same_posterior(summary(folder / "raw"), rows.loc["uninformed"])

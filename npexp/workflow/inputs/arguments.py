@@ -37,14 +37,14 @@ def config_of(settings: Mapping[str, Any], config_dir: str | Path | None = None)
         )
         settings[group] = {"from": given} if isinstance(given, str) else given
         option = settings[group].pop("from", None)
-        if group == "event" and "posterior" in settings[group] and "detectors" not in settings[group]:
+        if group == "event" and settings[group].get("posterior") and "detectors" not in settings[group]:
             keys_set = ["event.posterior="]
             settings[group] = ({} if option else {"name": file_stem(settings[group]["posterior"])}) | settings[group]
         if group == "event" and (option is None or Path(option).suffix.lower() in (".yaml", ".yml", ".json")):
             folders += _store_event(option)
             option = _OWN_EVENT
         elif group == "event":
-            option = event_option(option)
+            option = event_option(option, folders)
         overrides += [f"{group}='{option}'"] if option else []
     with _hydra(folders):
         composed = hydra.compose("config", overrides, return_hydra_config=True)

@@ -11,6 +11,7 @@ from typing import Any
 
 import hydra
 import yaml
+from hydra.core.global_hydra import GlobalHydra
 from omegaconf import OmegaConf
 
 from npexp.errors import require
@@ -74,7 +75,8 @@ def _as_mapping(given: Any) -> dict[str, Any]:
 def _full(group: str, given: Any, config: Config, name: str = "custom") -> dict[str, Any]:
     keys = _as_mapping(given)
     option = keys.pop("from", None)
-    option = event_option(option) if option and group == "event" else option
+    if option and group == "event":
+        option = event_option(option, [source.path for source in GlobalHydra.instance().config_loader().get_sources()])
     start = hydra.compose(f"{group}/{option}")[group] if option else {}
     merged = OmegaConf.merge(_SCHEMAS[group], {"name": option or name}, start, keys)
     root: Any = OmegaConf.to_container(

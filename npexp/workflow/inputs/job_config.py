@@ -1,5 +1,6 @@
 """From the command line and Hydra's config to a job's typed one."""
 
+import itertools
 import re
 from collections.abc import Sequence
 from importlib import metadata
@@ -40,12 +41,15 @@ def with_new_detectors(arguments: list[str]) -> list[str]:
 
 def with_event_options(arguments: list[str]) -> list[str]:
     """A name from the catalogue, or the path of a coinc.xml or an ini, becomes an option of the group `event`."""
+    words = [word for argument in arguments for word in argument.split("=", 1)]
+    folders = [word for flag, word in itertools.pairwise(words) if flag in ("--config-dir", "-cd")]
+    folders += re.findall(r"file://([^,\]'\"]+)", "\n".join(arguments))  # of hydra.searchpath
 
     def chosen(argument: str) -> str:
         key, _, value = argument.partition("=")
         if key != "event" or "(" in value:  # one of Hydra's functions
             return argument
-        return "event=" + ",".join(event_option(text.strip("'\" ")) for text in value.split(","))
+        return "event=" + ",".join(event_option(text.strip("'\" "), folders) for text in value.split(","))
 
     return list(map(chosen, arguments))
 

@@ -6,6 +6,7 @@ user has set nothing, so that a job's recorded config stands alone.
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from importlib import resources
 from pathlib import Path
@@ -25,8 +26,11 @@ _NOT_SET: dict[str, Any] = {
 }  # these have defaults, and cannot be None
 
 
-def event_option(text: str) -> str:
-    """The option of the group `event` that stands for this text. A file of the user's of that name comes first."""
+def event_option(text: str, folders: Iterable[str | Path]) -> str:
+    """The option of the group `event` that stands for this text. One in the user's `folders` of configs comes first."""
+    if any(Path(folder, "event", f"{text}.yaml").is_file() for folder in folders):
+        ConfigStore.instance().repo.get("event", {}).pop(f"{text}.yaml", None)  # Hydra would merge the two
+        return text
     if not re.fullmatch("|".join((_NAME, _XML, _INI)), text, re.IGNORECASE) or text.endswith(".yaml"):
         return text
     is_file = re.fullmatch(f"{_XML}|{_INI}", text, re.IGNORECASE)
