@@ -24,6 +24,8 @@ FILLED_IN = {
     "<run folder or MLflow id> [overrides]": "0/0 seed=1",
     "experiment=neural_priors": "experiment=neural_priors event=gw170817 source=bns hypothesis=control",
     "tags.event =": "tags.experiment = 'neural_priors' and tags.event =",
+    "experiment=classify event=simulated_nsbh": "experiment=classify event=simulated_nsbh source=nsbh",
+    "experiment=sensitivity": "experiment=sensitivity source=bns population=astrophysical eos_set=current",
     "hydra/launcher=joblib": "hydra/launcher=joblib hydra.launcher.n_jobs=1",
 }
 
@@ -50,7 +52,7 @@ def shrink(config, data):
     """To seconds, and to the files that there are."""
     config.data_dir, config.campaign.size, config.prior.name = str(data), 1, "direct"
     config.sampler.effective_samples, config.sampler.target_error, config.flow_arch.draws = 100, 0.15, 10_000
-    config.task.smallest_effective_size = 1
+    config.task.smallest_effective_size, config.waveform = 1, config.waveform.replace("XPHM_matter", "XP_matter")
     if config.eos_set.kind in ("metamodel", "gp"):
         config.eos_set.size = 300
     if config.eos_set.kind == "tabulated":
@@ -64,6 +66,7 @@ def shrink(config, data):
 def test_the_commands_run(tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(data / "eos_sets/nmma_example", "my_tables")
+    Path("data").symlink_to(data)  # names are looked up before a job is shrunk
     np.savetxt("masses.csv", np.random.default_rng(0).normal(1.35, 0.07, 300), header="mass")
     run, lines = Job.run, []
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)

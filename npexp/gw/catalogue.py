@@ -70,12 +70,18 @@ def read_catalogue(text: str, origin: str | Path) -> list[Version]:
             continue
         gps = row.get("gps", "").replace(",", ".")
         require(
-            re.fullmatch(r"\d{9,10}(\.\d*)?", gps),
+            re.fullmatch(r"\d{9,10}(\.\d*)?|\d\.\d{9,}[eE]\+?0?[89]", gps),
             f"{origin}, line {number}: the GPS time of {row['name']} is `{gps}`. Save it with all its digits.",
         )
         values = {name: value for name, cell in row.items() if 0 < (value := _number(cell)) < math.inf}
         versions.append(
-            Version(row["name"], row.get("shortname") or row["name"], values.get("version", 0), float(gps), values)
+            Version(
+                row["name"],
+                row.get("shortname") or row.get("short_name") or row["name"],
+                values.get("version", 0),
+                float(gps),
+                values,
+            )
         )
     return versions
 

@@ -10,7 +10,12 @@ pytestmark = pytest.mark.slow
 
 def test_gw200105_is_an_nsbh_with_no_matter_outside_under_any_choice(tmp_path, data):
     given = [f"data_dir={data}", "event.posterior=posteriors/GW200105_pyEFPE.h5"]
-    choices = ["waveform=XPHM_matter", "eos_set=file", "eos_set.path=eos_sets/dietrich2020.npz", "hydra.sweep.dir=sweep"]
+    choices = [
+        "waveform=XPHM_matter",
+        "eos_set=file",
+        "eos_set.path=eos_sets/dietrich2020.npz",
+        "hydra.sweep.dir=sweep",
+    ]
     printed = npexp(tmp_path, "-m", "experiment=sensitivity", *given, *choices).stdout
     table = pd.read_csv(tmp_path / "sweep/sensitivity.csv")
     default, flat, lowest, highest = table.itertuples()

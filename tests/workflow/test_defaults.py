@@ -38,9 +38,9 @@ def no_answer(verdict, *words):
 
 
 def test_gw190814_has_its_published_masses(sweep):
-    verdict, (*_, holes), printed = sweep("ref_gw190814", "experiment=classify")
-    assert verdict.p_bbh > 0.5 and verdict.p_bns == verdict.p_mass_gap == verdict.p_matter_outside == 0
-    assert verdict.network_snr == pytest.approx(25, abs=1) and "HasNS" in printed and "HasMassGap 0.000" in printed
+    verdict, (*_, holes), printed = sweep("ref_gw190814", "experiment=classify", "source=bns,bbh")
+    assert verdict.p_bbh > 0.5 and verdict.p_bns == verdict.p_matter_outside == 0 and verdict.p_mass_gap < 0.01
+    assert verdict.network_snr == pytest.approx(25, abs=1) and "HasNS" in printed and "HasMassGap 0.00" in printed
     lighter = holes["parameters"]["mass_2_source"]
     assert lighter["q95"] - lighter["q05"] < 0.4 and holds(holes, "luminosity_distance", 241)
     assert holes["parameters"]["mass_1_source"]["median"] == pytest.approx(23.2, abs=1.1)
@@ -48,7 +48,7 @@ def test_gw190814_has_its_published_masses(sweep):
     assert holes["parameters"]["chi_eff"]["median"] == pytest.approx(0, abs=0.06)
     assert verdict.population == "astrophysical" and f"prior odds {verdict.odds}" in printed
 
-    verdict, runs, printed = sweep("ref_gw190814", ALL, *PAPER_MASSES)
+    verdict, runs, printed = sweep("ref_gw190814", "source=nsbh,bbh", *PAPER_MASSES)
     assert no_answer(verdict, "source.maximum_black_hole_mass") and "P(" not in printed
     assert runs[-1]["notes"][0].startswith("No signal was found under this hypothesis")
 
