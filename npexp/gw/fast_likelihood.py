@@ -147,7 +147,8 @@ class FastLikelihood:
         times = Times(
             self.heterodyne.first_time, self.heterodyne.time_step, *self.window, prior.start, prior.end, prior.density
         )
-        draws = self.draws if np.isnan(given[0]).any() or gains.largest > 1 else 1
+        drawn_phase = sum_phase and len(products.orders) > 1
+        draws = self.draws if np.isnan(given[0]).any() or gains.largest > 1 or drawn_phase else 1
         sums = marginalise(*products, given, random, self.network, times, gains, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
 

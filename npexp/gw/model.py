@@ -25,6 +25,7 @@ _TRIAL_BINARY = (2.6, 1.3, 50.0, 500.0, 100.0, 0.0, 1.1, 0.4, 1.0, 2.0, 0.7, 0.3
 _TRIAL_FREQUENCIES = np.geomspace(30, 600, 20)
 # The highest harmonic of LAL's models, and phases enough to tell it from any that is twice as high.
 _HIGHEST_ORDER, _TRIAL_PHASES = 5, 12
+_MERGING = 8.0  # so many times heavier, the trial binary merges among those frequencies
 _ABSENT = 1e-4  # of the main harmonic: at an SNR of 100 it changes ln L by 0.01
 
 
@@ -38,7 +39,7 @@ class Model:
     """Otherwise the model is given only the spins' aligned parts."""
     tidal: bool = True
     orders: tuple[int, ...] = (2,)
-    """The m of the terms exp(imφ) through which the orbital phase enters, with 2 first. None if it enters otherwise."""
+    """The m of the terms exp(imφ) through which the orbital phase enters, with 2 first. Empty if it cannot be split."""
     modes: tuple[tuple[int, int], ...] = ()
     """The co-precessing (l, m) that are asked for. By default all."""
 
@@ -194,10 +195,20 @@ def _tried(approximant: str) -> Model:
             f"LAL cannot evaluate the waveform {approximant} at chosen frequencies, as npexp needs: "
             f"{_cause(errors.getvalue())}"
         )
+    return replace(model, orders=_orders(model, binary))
+
+
+def _orders(model: Model, binary: Columns) -> tuple[int, ...]:
     turned = select(binary, np.zeros(_TRIAL_PHASES, int)) | {"phase": np.linspace(0, 2 * np.pi, _TRIAL_PHASES, False)}
     sizes = np.abs(np.fft.fft(model.polarisations(turned, _TRIAL_FREQUENCIES), axis=0)).max(axis=(1, 2))
     others = [order for order in np.flatnonzero(~(sizes < _ABSENT * sizes[2])).tolist() if order != 2]
-    return replace(model, orders=(2, *others) if all(1 <= order <= _HIGHEST_ORDER for order in others) else ())
+    if not others:
+        return (2,)
+    # Some models integrate their precession over the frequencies that they are given, so a few do not serve.
+    merging = binary | {name: _MERGING * binary[name] for name in ("mass_1", "mass_2")}
+    few, many = (model.polarisations(merging, _TRIAL_FREQUENCIES[::step])[..., :: 4 // step] for step in (4, 1))
+    pointwise = np.abs(few - many).max() < _ABSENT * np.abs(many).max()
+    return (2, *others) if pointwise and all(1 <= order <= _HIGHEST_ORDER for order in others) else ()
 
 
 @contextmanager

@@ -202,6 +202,12 @@ def test_the_evidence_is_the_main_harmonics_reweighted_by_bilbys_likelihood():
     assert whole.network_snr**2 / 2 == pytest.approx(np.median(whole.samples["log_likelihood"]), abs=1)
 
 
+@pytest.mark.parametrize("waveform", ["IMRPhenomXO4a", "IMRPhenomXPNR"])
+def test_a_model_that_needs_an_even_grid_is_sent_to_dynesty(waveform):
+    with pytest.raises(InputError, match="sampler=dynesty"):
+        check_waveform(silence(HOLES, waveform))
+
+
 def test_a_model_that_cannot_be_split_is_sent_to_dynesty(monkeypatch):
     plain = model.Model.polarisations
 

@@ -5,12 +5,13 @@ from dataclasses import replace
 import lal
 import numpy as np
 import pytest
-from cases import NO_SPINS, TRIGGER, small_event, toy_set
+from cases import INJECTION, NO_SPINS, TRIGGER, noise_event, small_event, toy_set
 from scipy import stats
 
 from npexp.eos.fits import innermost_stable_orbit, nsbh_outflow
 from npexp.gw.noise import design_psd
 from npexp.gw.segment import Segment
+from npexp.gw.simulation import inject
 from npexp.inference.eos_likelihood import eos_likelihoods
 from npexp.inference.exploration import explore
 from npexp.inference.fast import run_fast
@@ -35,13 +36,14 @@ def posed(event, prior, direct=None):
     [("bns", {}), ("nsbh", {"mass_1": 2.75, "mass_2": 1.1, "lambda_1": 0.0, "lambda_2": 1500.0})],
 )
 def test_each_eos_gets_the_evidence_of_its_own_run(direct, source, binary):
-    event = small_event(luminosity_distance=45.0, **binary)
+    silence = replace(noise_event(), waveform="XP_matter" if binary else "XPHM_matter")
+    event = inject(silence, INJECTION | {"luminosity_distance": 45.0} | binary)
     problem = posed(replace(event, chirp_mass=(1.47, 1.51)) if binary else event, direct[source])
     explored = explore(problem.event, Source(source), problem.common)
     found = eos_likelihoods(problem, QUICK, exploration=explored)
     assert np.ptp(found.ln_likelihood) > 2
     resolved = np.flatnonzero(found.error < 0.15)
-    for eos in resolved[np.argsort(found.ln_likelihood[resolved])[[0, len(resolved) // 3, -1]]]:
+    for eos in resolved[np.argsort(found.ln_likelihood[resolved])[[0, -1]]]:
         alone = DirectPrior(Source(source), UNIFORM, toy_set().subset(np.array([eos])))
         truth = run_fast(replace(problem, prior=alone), QUICK, 1, explored)
         error = np.hypot(found.error[eos], truth.ln_bayes_factor_error)

@@ -1,5 +1,7 @@
 """Classification from samples of a known likelihood, against that likelihood's mean over each hypothesis."""
 
+from functools import cache
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -44,6 +46,7 @@ def posterior(tidal=False, largest=(0.99, 0.99), size=8000, count=2_000_000):
     return table if tidal else table.drop(columns=["lambda_1", "lambda_2"])
 
 
+@cache
 def truth(tidal):
     rng, terms = np.random.default_rng(1), {}
     for name in SOURCES:
@@ -65,9 +68,12 @@ def classified(table, tmp_path, keys=None, **settings):
     return npexp.classify({"posterior": tmp_path / "pe.csv", **(keys or {})}, eos_set=EOS_SET, **settings)
 
 
-@pytest.mark.parametrize(("tidal", "by_chi_eff"), [(False, False), (False, True), (True, False)])
-def test_probabilities_are_those_of_the_likelihood(tmp_path, tidal, by_chi_eff):
-    table = posterior(tidal)
+@pytest.mark.parametrize(
+    ("tidal", "by_chi_eff", "lighter_spin"),
+    [(False, False, 0.99), (False, True, 0.99), (True, False, 0.99), (False, False, 0.05)],
+)
+def test_probabilities_are_those_of_the_likelihood(tmp_path, tidal, by_chi_eff, lighter_spin):
+    table = posterior(tidal, (0.99, lighter_spin))
     verdict = classified(table.drop(columns=table.filter(regex="^a_|tilt")) if by_chi_eff else table, tmp_path)
     for name, chance in truth(tidal).items():
         found, error = verdict.classes[name]

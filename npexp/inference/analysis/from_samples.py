@@ -14,6 +14,7 @@ from npexp.inference.findings.notes import eos_notes, rail_notes
 from npexp.inference.result import Result
 from npexp.inference.reweighting import FEWEST_FOR_INTERVALS, reweigh
 from npexp.inference.reweighting.published import Published
+from npexp.inference.reweighting.spins import ENOUGH
 from npexp.inference.signal.survey import OWN_SPINS, Survey
 from npexp.priors.common import CommonPriors
 
@@ -74,14 +75,12 @@ def _notes(published: Published, common: CommonPriors, result: Result) -> list[s
     limits = (
         f"taken as sampled up to {spins.largest[0]:.2g} and {spins.largest[1]:.2g} (event.sampling_prior.maximum_spin)"
     )
-    if spins.sizes is None:
+    if spins.by_chi_eff(common):
+        notes.append(f"The spins are weighed by χ_eff, {limits}.")
+    elif spins.sizes is None:
+        notes.append(f"The samples have no spins, which are {limits}.")
+    elif spins.covered(common, 2) < ENOUGH:
         notes.append(
-            f"The samples have no spins, which are {limits}."
-            if spins.chi_eff is None
-            else f"The spins are weighed by χ_eff, {limits}."
-        )
-    elif spins.covered(common, 2) < 1:
-        notes.append(
-            f"The lighter spin was sampled up to {spins.largest[1]:.2g}. Beyond, the data are taken to fit alike."
+            f"Beyond the lighter body's sampled spin, {spins.largest[1]:.2g}, the data are taken to fit alike."
         )
     return notes

@@ -11,6 +11,7 @@ from npexp.inference.findings.limits import mass_limits, peaks_at
 from npexp.inference.result import Posterior, Result
 from npexp.inference.reweighting.edges import at_sharp_edge, zone_width
 from npexp.inference.reweighting.published import Published
+from npexp.inference.reweighting.spins import ENOUGH
 from npexp.priors.binary import chirp_mass_of, chirp_mass_per_mass_1, lambda_tilde
 from npexp.priors.common import CommonPriors
 from npexp.priors.prior import InformedPrior
@@ -20,7 +21,6 @@ FEWEST_FOR_INTERVALS = 50
 _PAIRS, _FEWEST_DRAWS, _MOST_DRAWS = 100_000, 2, 64  # of a sample with an EOS: under a second's worth
 _CARRIED = 20_000  # a bound needs no more
 _SMALLEST_RATIO = 0.01  # that of the heaviest hole with the lightest star
-_ENOUGH_SPIN = 0.75  # of a hypothesis's prior: the LVK's limit of 0.89 covers a hole's, and that of 0.05 not a star's
 
 
 def reweigh(
@@ -92,7 +92,7 @@ def _missing(
         f"the mass ratio below {q.min():.2g}": carried(at_sharp_edge(q), zone_width(q), _SMALLEST_RATIO, q.min()),
         f"the mass ratio above {q.max():.2g}": carried(at_sharp_edge(-q), zone_width(q), q.max(), 1.0),
     }
-    if (covered := published.spins.covered(common, 1)) < _ENOUGH_SPIN:
+    if (covered := published.spins.covered(common, 1)) < ENOUGH:
         bulk = (lowest <= q) & (q <= highest)
         others = (carried(bulk, highest - lowest, *ends) for ends in ((_SMALLEST_RATIO, lowest), (highest, 1.0)))
         missing[f"the heavier body's spin above {published.spins.largest[0]:.2g}"] = (1 - covered) * (

@@ -17,6 +17,8 @@ _SIZES, _ALIGNED = ("a_{}", "a{}", "spin{}", "spin{}_a"), ("spin_{}z", "spin{}z"
 _TILTS, _COSINES = ("tilt_{}", "tilt{}"), ("cos_tilt_{}", "costilt{}")
 COLUMNS = {"chi_eff", *(name.format(body) for name in (*_SIZES, *_ALIGNED, *_TILTS, *_COSINES) for body in (1, 2))}
 _HIGH_SPIN, _LOW_SPIN = 0.99, 0.05  # the LVK's usual priors
+ENOUGH = 0.75
+"""Of a hypothesis's prior on a spin: the LVK's limit of 0.89 covers a hole's, and that of 0.05 not a star's."""
 _LEVELS = (np.arange(64) + 0.5) / 64
 _GRID, _SMOOTHING = np.linspace(-1, 1, 801), 0.03  # the last is a few steps between the levels of a fast spin
 
@@ -63,10 +65,9 @@ class Spins:
         return cls(sizes, aligned, chi_eff, (largest[0], largest[1]))
 
     def ratio(self, common: CommonPriors, mass_ratio: Array) -> Array:
-        """The hypothesis's density over the sampling prior's. The lighter spin hardly shows in the data, so beyond
-        its sampled range the likelihood is taken to stay as it is within."""
+        """The hypothesis's density over the sampling prior's."""
         laws, covered = [common.priors[f"a_{body}"] for body in (1, 2)], self.covered(common, 2)
-        if self.sizes is not None:
+        if self.sizes is not None and not self.by_chi_eff(common):
             first, second = (law.prob(self.sizes[:, i]) * self.largest[i] for i, law in enumerate(laws))
             return first * second / covered if covered else first
         if self.chi_eff is None or not self.chi_eff.any():
@@ -74,6 +75,10 @@ class Spins:
         own = _density(self.chi_eff, mass_ratio, *(law.rescale(inside_unit_interval(_LEVELS)) for law in laws))
         sampled = _density(self.chi_eff, mass_ratio, *np.outer(self.largest, _LEVELS))
         return own / np.where(sampled > 0, sampled, np.inf)
+
+    def by_chi_eff(self, common: CommonPriors) -> bool:
+        """The lighter spin shows only in χ_eff, so the heavier one can stand in for it beyond its sampled range."""
+        return self.chi_eff is not None and (self.sizes is None or self.covered(common, 2) < ENOUGH)
 
     def covered(self, common: CommonPriors, body: int) -> float:
         """The share of a hypothesis's prior on a spin that lies in the sampled range."""
