@@ -121,6 +121,16 @@ def test_low_spins_serve_only_hypotheses_of_low_spins(tmp_path):
     assert classified(slow, tmp_path, common_priors=dict.fromkeys(("a_1", "a_2"), (0, 0.05))).classes
 
 
+def test_two_stars_without_spins_may_have_had_low_ones(data):
+    def verdict(name, **prior):
+        event = {"posterior": data / f"posteriors/gw190425/{name}.csv", "sampling_prior": prior}
+        return npexp.classify(event, eos_set=EOS_SET)
+
+    assert "state event.sampling_prior.maximum_spin" in verdict("low_spin_PhenomPNRT").reason
+    assert "spin above 0.05" in verdict("low_spin_PhenomPNRT", maximum_spin=[0.05, 0.05]).reason
+    assert 0.5 < verdict("high_spin_PhenomPNRT_gwtc2p1").classes["bns"][0] < 0.99
+
+
 def test_few_samples_and_a_missed_signal_give_no_answer(tmp_path, table):
     assert "effective samples" in classified(table[:110], tmp_path).reason
     heavier = table.assign(mass_1_source=4 * table.mass_1_source, mass_2_source=2 * table.mass_2_source)

@@ -43,11 +43,9 @@ def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysi
     hypothesis = recipe.hypothesis
     for name in event.names:
         hypothesis.require_unseen(name)
-    prior, common = (
-        hypothesis.informed,
-        CommonPriors.build(recipe.source, _ANY_TIME, _ANY_DISTANCE, hypothesis.overrides),
-    )
+    prior = hypothesis.informed
     assert prior
+    common = CommonPriors.build(recipe.source, _ANY_TIME, _ANY_DISTANCE, hypothesis.overrides)
     require(
         not any(common.priors[name].is_fixed for name in ("a_1", "a_2")),
         "Posterior samples cannot be weighed by a fixed spin: give it a range.",

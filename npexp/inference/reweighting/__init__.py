@@ -92,10 +92,11 @@ def _missing(
         f"the mass ratio below {q.min():.2g}": carried(at_sharp_edge(q), zone_width(q), _SMALLEST_RATIO, q.min()),
         f"the mass ratio above {q.max():.2g}": carried(at_sharp_edge(-q), zone_width(q), q.max(), 1.0),
     }
-    if (covered := published.spins.covered(common, 1)) < ENOUGH:
-        bulk = (lowest <= q) & (q <= highest)
-        others = (carried(bulk, highest - lowest, *ends) for ends in ((_SMALLEST_RATIO, lowest), (highest, 1.0)))
-        missing[f"the heavier body's spin above {published.spins.largest[0]:.2g}"] = (1 - covered) * (
-            within + sum(others)
-        )
+    spins, bulk = published.spins, (lowest <= q) & (q <= highest)
+    if (covered := spins.covered(common, 1)) < ENOUGH:
+        others = sum(carried(bulk, highest - lowest, *ends) for ends in ((_SMALLEST_RATIO, lowest), (highest, 1.0)))
+        missing[f"the heavier body's spin above {spins.largest[0]:.2g}"] = (1 - covered) * (within + others)
+    elif spins.guessed and published.samples.tides[:, 0].any():  # two stars are often sampled with low spins
+        where = "unequal masses, if its spins were low (state event.sampling_prior.maximum_spin)"
+        missing[where] = carried(bulk, highest - lowest, _SMALLEST_RATIO, lowest)
     return missing

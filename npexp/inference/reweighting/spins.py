@@ -32,6 +32,8 @@ class Spins:
     chi_eff: Array | None
     largest: tuple[float, float]
     """Where the sampling prior ends."""
+    guessed: bool
+    """Whether nothing told that."""
 
     @classmethod
     def of(
@@ -62,7 +64,8 @@ class Spins:
             (sizes <= 0).any(axis=0).any() or (aligned is not None and np.allclose(abs(aligned), sizes))
         ):
             sizes = None
-        return cls(sizes, aligned, chi_eff, (largest[0], largest[1]))
+        told = stated or {"a_1", "chi_1"} & set(file.priors) or sizes is not None or chi_eff is not None
+        return cls(sizes, aligned, chi_eff, (largest[0], largest[1]), not told)
 
     def ratio(self, common: CommonPriors, mass_ratio: Array) -> Array:
         """The hypothesis's density over the sampling prior's."""

@@ -6,10 +6,11 @@ from npexp import storage
 from npexp.eos.constraints import event_at
 from npexp.errors import InputError, require
 from npexp.gw.conditioning import Conditioning, Detector
-from npexp.gw.event import Event, check_detectors, check_range
-from npexp.gw.segment import Segment, SegmentSettings, chirp_mass_window
+from npexp.gw.event import Event, check_detectors
+from npexp.gw.segment import Segment, SegmentSettings
 from npexp.inference.analysis.steps import Signal
 from npexp.inference.signal.assembly import Sought, assemble
+from npexp.workflow.inputs.chirp_masses import is_rough, window_of
 from npexp.workflow.inputs.open_strain import open_strain
 from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
 from npexp.workflow.inputs.workspace import Workspace
@@ -23,7 +24,7 @@ def get_signal(config: EventConfig, waveform: str, workspace: Workspace) -> Sign
 
 
 def signal_of(event: Event, config: EventConfig) -> Signal:
-    defaulted = ("chirp_mass",) * _is_rough(config) + ("luminosity_distance",) * (not config.luminosity_distance)
+    defaulted = ("chirp_mass",) * is_rough(config) + ("luminosity_distance",) * (not config.luminosity_distance)
     return Signal(event, data_name(config), defaulted)
 
 
@@ -39,7 +40,7 @@ def get_event(config: EventConfig, waveform: str, workspace: Workspace) -> Event
     high_pass = config.tukey_roll_off is None
     settings = Conditioning(segment, _trigger_time(config), high_pass, config.psd_duration, config.noise_seed)
     distances = tuple(config.luminosity_distance) or None
-    sought = Sought(_chirp_mass_window(config), distances, config.reference_frequency, waveform, config.trigger_error)  # type: ignore[arg-type]
+    sought = Sought(window_of(config), distances, config.reference_frequency, waveform, config.trigger_error)  # type: ignore[arg-type]
     key = [
         {key: value for key, value in asdict(config).items() if key not in _NOT_OF_THE_STRAIN},
         [[own.name, *workspace.contents(own.files)] for own in detectors],
@@ -73,21 +74,6 @@ def real_names(config: EventConfig) -> list[str]:
     return [data_name(config)] if config.trigger_time and not config.injection else []
 
 
-def _is_rough(config: EventConfig) -> bool:
-    return isinstance(config.chirp_mass, int | float)
-
-
-def _chirp_mass_window(config: EventConfig, widest: bool = False) -> tuple[float, float]:
-    given = config.chirp_mass
-    require(
-        _is_rough(config) or (isinstance(given, list) and all(isinstance(end, int | float) for end in given)),
-        "event.chirp_mass must be a rough value or a window [low, high], in the detector frame.",
-    )
-    window = chirp_mass_window(given, widest) if _is_rough(config) else tuple(map(float, given))
-    check_range(window, "event.chirp_mass")
-    return window[0], window[1]
-
-
 def _trigger_time(config: EventConfig) -> float:
     if config.trigger_time is None or not 0 < config.trigger_time < 2**31:
         raise InputError("event.trigger_time must be given, as a GPS time.")
@@ -100,5 +86,5 @@ def segment_settings(config: EventConfig) -> SegmentSettings:
 
 
 def get_segment(config: EventConfig) -> Segment:
-    trigger, lightest = _trigger_time(config), _chirp_mass_window(config, widest=True)[0]
+    trigger, lightest = _trigger_time(config), window_of(config, widest=True)[0]
     return segment_settings(config).around(trigger, lightest, config.start_time, config.minimum_frequency)

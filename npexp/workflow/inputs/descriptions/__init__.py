@@ -19,11 +19,9 @@ from npexp import storage
 from npexp.errors import require
 from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
 
-_NAME, _XML, _INI = r"(gw|lvt|grb|s?\d)[\w.-]*", r".*\.xml(\.gz)?", r".*\.ini"
-_NOT_SET: dict[str, Any] = {
-    "duration": math.nan,
-    "maximum_frequency": math.nan,
-}  # these have defaults, and cannot be None
+_NAME, _FILE = r"(gw|lvt|grb|s?\d)[\w.-]*", r".*\.(xml|xml\.gz|ini)"
+# These have defaults and cannot be None, so NaN tells that the user has not set them.
+_NOT_SET: dict[str, Any] = dict.fromkeys(("duration", "maximum_frequency"), math.nan)
 
 
 def event_option(text: str, folders: Iterable[str | Path]) -> str:
@@ -31,14 +29,14 @@ def event_option(text: str, folders: Iterable[str | Path]) -> str:
     if any(Path(folder, "event", f"{text}.yaml").is_file() for folder in folders):
         ConfigStore.instance().repo.get("event", {}).pop(f"{text}.yaml", None)  # Hydra would merge the two
         return text
-    if not re.fullmatch("|".join((_NAME, _XML, _INI)), text, re.IGNORECASE) or text.endswith(".yaml"):
+    option, keys = text, {"name": text, "described_by": text, **_NOT_SET}
+    if re.fullmatch(_FILE, text, re.IGNORECASE):
+        option, keys["name"] = storage.file_name(text), storage.file_stem(text)
+    elif not re.fullmatch(_NAME, text, re.IGNORECASE) or text.endswith(".yaml") or (own := _shipped(text)) == text:
         return text
-    is_file = re.fullmatch(f"{_XML}|{_INI}", text, re.IGNORECASE)
-    option, shipped = storage.file_name(text) if is_file else text, None if is_file else _shipped(text)
-    if shipped != text:
-        name = storage.file_stem(text) if is_file else text
-        keys = {"defaults": [shipped, "_self_"]} if shipped else {"name": name, "described_by": text, **_NOT_SET}
-        ConfigStore.instance().store(option, keys, group="event")
+    elif own:
+        keys = {"defaults": [own, "_self_"]}
+    ConfigStore.instance().store(option, keys, group="event")
     return option
 
 
@@ -60,9 +58,8 @@ def described(event: EventConfig, data_dir: str) -> EventConfig:
     from npexp.workflow.inputs.descriptions import bilby_pipe, by_name, coinc  # these import LAL and pandas
 
     folder = Path(data_dir).expanduser()
-    if reader := next(
-        (own for kind, own in ((_XML, coinc), (_INI, bilby_pipe)) if re.fullmatch(kind, text, re.I)), None
-    ):
+    if re.fullmatch(_FILE, text, re.IGNORECASE):
+        reader = bilby_pipe if text.lower().endswith(".ini") else coinc
         path = next((place for place in (Path(text).expanduser(), folder / text) if place.exists()), Path(text))
         found = reader.read(storage.existing_file(path, "event file"), folder, event.local_only)
     else:
@@ -74,7 +71,7 @@ def described(event: EventConfig, data_dir: str) -> EventConfig:
     own = stated | {"detectors": _detectors(found.detectors, event.detectors), "notes": found.notes}
     event = replace(found, **own | {"described_by": None})
     require(
-        event.chirp_mass or event.is_samples,
+        event.chirp_mass,
         f"{text} gives no chirp mass. Set event.chirp_mass to a rough value in the detector frame.",
     )
     return by_name.completed(event, folder)

@@ -15,8 +15,9 @@ from npexp.errors import InputError, require
 from npexp.gw import open_data
 from npexp.gw.catalogue import LARGEST_BYTES, Version, nearest_names, read_catalogue, versions_of
 from npexp.gw.event import DETECTORS
-from npexp.gw.segment import SegmentSettings, chirp_mass_window, suitable_duration
+from npexp.gw.segment import MINIMUM_FREQUENCY, SegmentSettings, suitable_duration
 from npexp.text_table import read_text
+from npexp.workflow.inputs.chirp_masses import window_of
 from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
 
 _EXPORT = "event-versions?include-default-parameters=true&format=csv"
@@ -60,10 +61,8 @@ def find_versions(name: str, folder: Path, local_only: bool) -> list[Version]:
     )
     if versions := versions_of(name, known):
         return versions
-    nearest, where = (
-        ", ".join(nearest_names(name, [own.name for own in known])),
-        "" if answer else f" in {folder / 'catalogues'}",
-    )
+    nearest = ", ".join(nearest_names(name, [own.name for own in known]))
+    where = "" if answer else f" in {folder / 'catalogues'}"
     raise InputError(
         f"{name} is no event file, and GWOSC's catalogue{where} does not list it. The nearest names are {nearest}."
     )
@@ -72,9 +71,7 @@ def find_versions(name: str, folder: Path, local_only: bool) -> list[Version]:
 def look_up(name: str, folder: Path, local_only: bool) -> EventConfig:
     newest, *_ = versions = find_versions(name, folder, local_only)
     measured = next((own for own in versions if own.chirp_mass), newest)
-    notes = [f"The time is that of {newest.label} in GWOSC's catalogue."]
-    if measured.chirp_mass:
-        notes = [f"{notes[0][:-1]}, and the rough chirp mass that of {measured.label}."]
+    labels = " and ".join(dict.fromkeys(own.label for own in (newest, measured)))
     on: list[str] = []
     if answer := None if local_only else _asked(_address(f"event-versions/{quote(newest.label)}")):
         with suppress(ValueError, KeyError, TypeError):
@@ -86,23 +83,16 @@ def look_up(name: str, folder: Path, local_only: bool) -> EventConfig:
         chirp_mass=measured.chirp_mass and round(measured.chirp_mass, 4),
         detectors={name: DetectorConfig() for name in on},
         local_only=not on,
-        notes=notes,
+        notes=[f"The event is {labels} of GWOSC's catalogue."],
     )
 
 
 def completed(event: EventConfig, folder: Path) -> EventConfig:
     """With a segment to suit its chirp mass. What cannot be downloaded is cut to the strain that is in `folder`."""
     duration, notes = event.duration, list(event.notes)
-    if event.is_samples or not event.trigger_time:
-        return replace(event, duration=EventConfig.duration)
     if math.isnan(duration):
-        mass = event.chirp_mass
-        require(
-            isinstance(mass, int | float | list) and min(mass if isinstance(mass, list) else [mass]) > 0,
-            "event.chirp_mass must be positive.",
-        )
-        lightest = min(mass) if isinstance(mass, list) else chirp_mass_window(mass, wider=True)[0]
-        duration = suitable_duration(lightest, event.minimum_frequency or event.lowest_frequency)
+        lowest = max(event.minimum_frequency or event.lowest_frequency, MINIMUM_FREQUENCY)
+        duration = suitable_duration(window_of(event, widest=True)[0], lowest)
 
     def held(name: str, seconds: float) -> bool:
         end = SegmentSettings.end_after(event.trigger_time or 0.0)
