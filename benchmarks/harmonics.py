@@ -2,7 +2,7 @@
 
 python benchmarks/harmonics.py FOLDER [events samples weak strong cost]
 
-`strong` runs cogwheel, for about 40 minutes, unless FOLDER/cogwheel.json holds its result.
+`strong` runs cogwheel, for about 20 minutes, unless FOLDER/cogwheel.json holds its result.
 """
 
 import json

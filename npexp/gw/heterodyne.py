@@ -73,6 +73,7 @@ class Heterodyne:
         main, splines = nodes[0], [_Spline(own) for own in nodes]
 
         rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(main.snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
+        rate *= accuracy.oversampling
         grid = np.arange(np.floor(times[0] * rate) - _KERNEL_REACH, np.ceil(times[1] * rate) + _KERNEL_REACH + 1) / rate
         filtered = event.strain[:, band].conj() * inverse_noise
         filtered *= np.exp(-2j * np.pi * frequencies * (event.trigger_time - event.segment.start_time))

@@ -12,7 +12,6 @@ from npexp.gw.waveform import Waveform
 
 FIRST_NODES, _FIRST_HIGHER_NODES, _MOST_NODES = 24, 8, 3000  # by trial
 _HALVED_ERROR = 0.7  # by trial: the share of the error that a round attacks
-_LN_LIKELIHOOD_TOLERANCE = 0.02  # below the default error of ln B
 
 
 @dataclass(frozen=True)
@@ -25,8 +24,12 @@ class Accuracy:
     """Below one, the band ends where an inspiral has this share of its squared SNR."""
     ln_likelihood_error: float = np.inf
     """A larger error is not good enough, whatever the mismatch."""
+    tolerance: float = 0.02
+    """An error of ln L that is always good enough. This one is below the default error of ln B."""
     harmonic_error: float = np.inf
     """What each higher harmonic may add to the error of ln L. One with a smaller SNR is left out."""
+    oversampling: int = 1
+    """Of the series in time. Their error is largest for a merger near the top of the band."""
 
 
 # By trial: the cheapest that still lead to the posterior.
@@ -34,6 +37,7 @@ COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96)
 SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03, harmonic_error=0.2)
 # With large tides NRTidalv3's time origin can move by a tenth of a second.
 FINAL = Accuracy(mismatch=0.0, largest_lag=0.12, harmonic_error=0.015)
+FINEST = replace(FINAL, tolerance=FINAL.tolerance / 3, harmonic_error=FINAL.harmonic_error / 3, oversampling=2)
 
 
 @dataclass(frozen=True)
@@ -84,7 +88,7 @@ class Nodes:
         # The miss also overlaps with the noise, which matters most at the kinks around the merger.
         noise_variance = share * np.square(miss).mean(axis=1) / 2
         error += noise_variance / max(np.sqrt(noise_variance.sum()), 1e-100)
-        if error.sum() <= (_LN_LIKELIHOOD_TOLERANCE if main else accuracy.harmonic_error) or len(index) >= _MOST_NODES:
+        if error.sum() <= (accuracy.tolerance if main else accuracy.harmonic_error) or len(index) >= _MOST_NODES:
             return done
         worst = np.argsort(error)[::-1]
         halved = worst[: np.searchsorted(np.cumsum(error[worst]), _HALVED_ERROR * error.sum()) + 1]

@@ -21,6 +21,7 @@ from npexp.gw.segment import time_to_merger
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject
 from npexp.gw.waveform import Waveform
 from npexp.inference.fast import check_waveform, run_fast
+from npexp.inference.findings.checks import Checks
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
 from npexp.priors.binary import chirp_mass_of
@@ -227,3 +228,18 @@ def test_binaries_beyond_a_models_calibration_are_counted():
     samples |= {"lambda_1": np.zeros(4), "spin_1z": np.array([0, 0, -0.995, 0]), "spin_2z": np.zeros(4)}
     assert list(shares_outside("XPHM_matter", samples, True).values()) == [0.25, 0.25, 0.25]
     assert shares_outside("IMRPhenomNSBH", samples, True)["a mass ratio beyond 1:15"] == 0.5
+
+
+@pytest.mark.slow
+def test_a_heterodyne_that_misses_bilbys_likelihood_is_made_finer(monkeypatch):
+    binary, holes = HOLES | NO_SPINS | {"luminosity_distance": 400.0}, Source("bbh")
+    event, sizes, check = inject(silence(binary, duration=2), binary), [], Checks.against_exact_likelihood
+
+    def off_at_first(self, event, samples):
+        sizes.append(check(self, event, samples | {"log_likelihood": samples["log_likelihood"] + 0.2 * (not sizes)}))
+        return sizes[-1]
+
+    monkeypatch.setattr(Checks, "against_exact_likelihood", off_at_first)
+    common = CommonPriors.build(holes, TRIGGER, (100, 1500), NO_SPINS | {"theta_jn": binary["theta_jn"]})
+    result = run_fast(Problem(event, UninformedPrior(holes, event.chirp_mass, 0.08), common), FastSettings(0.1, 300))
+    assert result.status == "ok" and len(sizes) == 2 and result.diagnostics["likelihood_error_rms"] < 0.02

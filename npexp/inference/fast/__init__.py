@@ -1,5 +1,6 @@
 """The fast sampler: adaptive importance sampling of a heterodyned, marginalised likelihood."""
 
+from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -10,7 +11,7 @@ from npexp.arrays import Columns, select
 from npexp.errors import require
 from npexp.gw.event import Event
 from npexp.gw.model import Model
-from npexp.gw.nodes import SEARCH
+from npexp.gw.nodes import FINEST, SEARCH
 from npexp.inference.exploration import Exploration, exploration_for
 from npexp.inference.findings.additions import with_findings
 from npexp.inference.findings.checks import Checks, is_sampled
@@ -30,6 +31,7 @@ from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "network_matched_filter_snr", "eos_index")
 RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
+_MENDABLE = 0.5  # in ln L: the finest heterodyne is about five times as accurate, which brings this within the check
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
@@ -107,7 +109,12 @@ def _sampled(
                 settings = ROUGH
             elif state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT and (relaxed := settings.relaxed()):
                 settings, checks.diagnostics["ruled_out"] = relaxed, True
-            return _judged(*sample(state, settings, rng, tally), tally, checks, rng)
+            result = _judged(*sample(state, settings, rng, tally), tally, first := deepcopy(checks), rng)
+            if list(first.faults) == ["inexact_likelihood"] and first.diagnostics["likelihood_error_rms"] < _MENDABLE:
+                assert isinstance(state.target, BinaryTarget)
+                state = replace(state, target=replace(state.target, final_accuracy=FINEST))
+                result = _judged(*sample(state, settings, rng, tally), tally, checks, rng)
+            return result
     except NoSupportFound:
         checks.faults["barely_in_window"] = (
             "The hypothesis reaches the chirp-mass window so barely that no draw landed in it."

@@ -45,6 +45,7 @@ class BinaryTarget(Target):
     accuracy: Accuracy
     direct: Space | None = None
     """If `space` has a flow, the same coordinates under the direct prior."""
+    final_accuracy: Accuracy = FINAL
 
     @classmethod
     def around(
@@ -87,7 +88,7 @@ class BinaryTarget(Target):
 
     def sharpened(self, draws: Columns, power: float | None) -> "BinaryTarget":
         old = self.likelihood
-        accuracy = replace(self.accuracy, ln_likelihood_error=_TEMPERED_ERROR / power) if power else FINAL
+        accuracy = replace(self.accuracy, ln_likelihood_error=_TEMPERED_ERROR / power) if power else self.final_accuracy
         new = FastLikelihood.around(old.event, draws, old.time_prior, accuracy)
         return replace(self, likelihood=replace(old, heterodyne=new.heterodyne, window=new.window), accuracy=accuracy)
 
