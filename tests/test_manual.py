@@ -26,6 +26,9 @@ FILLED_IN = {
     "tags.event =": "tags.experiment = 'neural_priors' and tags.event =",
     "experiment=classify event=simulated_nsbh": "experiment=classify event=simulated_nsbh source=nsbh",
     "experiment=sensitivity": "experiment=sensitivity source=bns population=astrophysical eos_set=current",
+    "event=GW151226": "event=GW151226 source=bbh",
+    "population=uniform,gaussian": "population=gaussian",
+    "range(0,8)": "range(0,2)",
     "hydra/launcher=joblib": "hydra/launcher=joblib hydra.launcher.n_jobs=1",
 }
 

@@ -10,7 +10,7 @@ from scipy import stats
 from npexp.arrays import one_row
 from npexp.cosmology import redshift_at
 from npexp.errors import InputError
-from npexp.gw import heterodyne
+from npexp.gw import nodes
 from npexp.gw.bilby_likelihoods import exact_ln_likelihood
 from npexp.gw.simulation import inject
 from npexp.inference.exploration import exploration_space, explore
@@ -264,9 +264,9 @@ def test_times_that_were_dropped_too_eagerly_are_summed_after_all(event, direct,
 def test_failed_checks_give_no_number(event, direct, monkeypatch):
     starved = run_fast(problem(event, direct["bns"]), FastSettings(max_calls=1000))
     assert (starved.status, starved.ln_bayes_factor, starved.parameters) == ("unconverged", None, {})
-    assert "sampler.max_calls" in starved.reason
-    monkeypatch.setattr(heterodyne, "_FIRST_NODES", 5)
-    monkeypatch.setattr(heterodyne, "_MOST_NODES", 5)
+    assert "sampler.max_calls" in starved.reason and starved.reason_code == "not_converged"
+    monkeypatch.setattr(nodes, "FIRST_NODES", 5)
+    monkeypatch.setattr(nodes, "_MOST_NODES", 5)
     assert (
         "bilby's exact one"
         in run_fast(problem(event, direct["bns"], **KNOWN_GEOMETRY), FastSettings(max_calls=5000)).reason

@@ -42,7 +42,7 @@ def folder(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def loaded():
-    return npexp.load_event("simulated_bns", **BAND, luminosity_distance=[10, 115])
+    return npexp.load_event("simulated_bns", **BAND, luminosity_distance=[10, 115], waveform="XP_matter")
 
 
 @pytest.fixture(scope="module")
@@ -52,7 +52,7 @@ def verdict(loaded, folder):
 
 def assert_same(found, job):
     written = summary(job)
-    assert set(written) - set(found.summary()) <= OF_A_JOB | {"prior", "sampler"}
+    assert set(written) - set(found.summary()) <= OF_A_JOB | {"prior", "sampler", "waveform"}
     for key in set(written) & set(found.summary()):
         assert json.loads(json.dumps(found.summary()[key]), parse_constant=lambda _: None) == written[key], key
 
