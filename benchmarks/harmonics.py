@@ -2,7 +2,7 @@
 
 python benchmarks/harmonics.py FOLDER [events samples weak strong cost]
 
-`strong` runs cogwheel, for about 20 minutes, unless FOLDER/cogwheel.json holds its result.
+`strong` runs cogwheel, for about 40 minutes, unless FOLDER/cogwheel.json holds its result.
 """
 
 import json
@@ -19,11 +19,14 @@ from measure import REFERENCE, SHARED, summaries
 from measure import npexp as command
 
 import npexp
-from npexp.arrays import select
+from npexp.arrays import row, select
 from npexp.gw.bilby_likelihoods import exact_ln_likelihood
+from npexp.gw.fast_likelihood import DistancePrior, FastLikelihood
+from npexp.gw.model import PARAMETERS
 from npexp.gw.simulation import INJECTION_PARAMETERS
 from npexp.inference.fast import run_fast
 from npexp.inference.problem import Problem
+from npexp.inference.target.binaries import time_prior
 from npexp.priors.common import CommonPriors
 from npexp.priors.sources import Source
 from npexp.priors.uninformed import UninformedPrior
@@ -84,10 +87,18 @@ def strong(folder):
     """GW190814 under cogwheel's priors, from 46 Hz, where every harmonic fits in the segment as cogwheel assumes."""
     keys = {"minimum_frequency": 46, "chirp_mass": [6.2, 6.65], "luminosity_distance": [1, 1000]}
     event, holes = reference_event("ref_gw190814", waveform="IMRPhenomXPHM", **keys), Source("bbh")
+    event.save(folder / "gw190814.npz")
+
+    def cogwheel(*arguments):
+        return peer("cogwheel_harmonics.py", folder / "gw190814.npz", str(SMALLEST_RATIO), *arguments).splitlines()[-1]
+
     if not (record := folder / "cogwheel.json").exists():
-        event.save(folder / "gw190814.npz")
-        record.write_text(peer("cogwheel_harmonics.py", folder / "gw190814.npz", str(SMALLEST_RATIO)).splitlines()[-1])
+        record.write_text(cogwheel())
     theirs = json.loads(record.read_text())
+    # cogwheel rescales each spectrum to the strain, and its splines leave out the band's first and last bin.
+    inner = replace(event.segment, minimum_frequency=46.05, maximum_frequency=399.95)
+    psd = event.psd[:, 1:-1] * np.square(theirs["asd_drift"])[:, None]
+    event = replace(event, segment=inner, strain=event.strain[:, 1:-1], psd=psd)
     volume = {"distribution": "PowerLaw", "alpha": 2, "minimum": 1, "maximum": 1000}
     laws = {"black_hole_spin": [0, 1], "luminosity_distance": volume}
     common = CommonPriors.build(holes, event.trigger_time, event.luminosity_distance, laws)
@@ -107,6 +118,22 @@ def strong(folder):
     print(f"npexp, with its exploration: {1e3 * each:.1f} ms, 1/{their_each / each:.0f} of that")
     print(f"{len(runs)} of {SEEDS} ok; ln B {values.mean():.3f}, scatter {scatter:.4f}, reported {error:.4f}")
     print({name: runs[0].parameters[name] for name in ("mass_ratio", "luminosity_distance")}, flush=True)
+
+    draws, rng = select(runs[0].samples, slice(REWEIGHTED)), np.random.default_rng(0)
+    (folder / "binaries.json").write_text(json.dumps([row(draws, i) for i in range(REWEIGHTED)]))
+    distances = DistancePrior.of(common.priors["luminosity_distance"].cdf, *event.luminosity_distance)
+    ours = replace(
+        FastLikelihood.around(event, draws, time_prior(common, event)), draws=20_000, distance_prior=distances
+    )
+    binaries = {name: draws[name] for name in PARAMETERS if name not in ("phase", "luminosity_distance")}
+    miss = (
+        json.loads(cogwheel(folder / "binaries.json"))
+        - ours(binaries, rng.random((REWEIGHTED, ours.random_numbers)))["ln_marginal"]
+    )
+    shift, error = ln_mean_and_error(np.exp(miss))
+    print(
+        f"Reweighted by cogwheel's likelihood, ln B moves by {shift:+.3f} ± {error:.3f}; they differ by {miss.std():.2f} rms"
+    )
 
 
 def cost(folder):

@@ -24,10 +24,9 @@ def interferometers(event: Event) -> Any:
         detector.set_strain_data_from_frequency_domain_strain(
             padded, sampling_frequency=rate, duration=segment.duration, start_time=segment.start_time
         )
-        detector.minimum_frequency, detector.maximum_frequency = segment.frequencies[[0, -1]]
-        detector.power_spectral_density = bilby.gw.detector.PowerSpectralDensity(
-            frequency_array=segment.frequencies, psd_array=psd
-        )
+        band = detector.frequency_array[segment.bins]  # as bilby rounds them, or it could drop a bin at an edge
+        detector.minimum_frequency, detector.maximum_frequency = band[[0, -1]]
+        detector.power_spectral_density = bilby.gw.detector.PowerSpectralDensity(frequency_array=band, psd_array=psd)
     for i in Calibration(event).detectors:
         network[i].calibration_model = bilby.gw.calibration.CubicSpline(
             f"{PREFIX}{event.detectors[i]}_", *segment.frequencies[[0, -1]], NODES
@@ -66,7 +65,7 @@ class _GridGenerator(_Generator):
         arguments: dict[str, Any] = {
             "waveform_approximant": str(model.lal_models(binary)[0]),
             "reference_frequency": model.reference_frequency,
-            "minimum_frequency": frequencies[0],
+            "minimum_frequency": self.frequency_array[bins[0]],
             # On an even grid LAL interpolates the precession angles, to about 1e-3 rad, unless these are zero.
             "PhenomXHMThresholdMband": 0.0,
             "PhenomXPHMThresholdMband": 0.0,

@@ -8,7 +8,7 @@ from bilby.core.prior import PowerLaw, Uniform
 from cases import INJECTION, TRIGGER, noise_event, small_event
 from scipy.special import i0e, logsumexp
 
-from npexp.gw.bilby_likelihoods import exact_likelihood, exact_ln_likelihood
+from npexp.gw.bilby_likelihoods import exact_likelihood, exact_ln_likelihood, interferometers
 from npexp.gw.extrinsic import scaled_bessel
 from npexp.gw.fast_likelihood import DistancePrior, FastLikelihood, TimePrior
 from npexp.gw.simulation import INJECTION_PARAMETERS, inject
@@ -37,6 +37,13 @@ def binaries(injection, count, given=(), scatter=0.0):
 
 
 SUMMED = ("ra", "dec", "psi", "phase", "geocent_time")
+
+
+def test_bilby_keeps_the_bins_at_the_edges_of_any_band():
+    for lowest in np.arange(110.05, 111, 0.1):
+        event = noise_event(("H1",), duration=10, band=(lowest, 2 * lowest))
+        (detector,) = interferometers(event)
+        np.testing.assert_allclose(detector.power_spectral_density_array[detector.frequency_mask], event.psd[0])
 
 
 def test_bessel():
