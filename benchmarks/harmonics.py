@@ -131,9 +131,7 @@ def strong(folder):
         - ours(binaries, rng.random((REWEIGHTED, ours.random_numbers)))["ln_marginal"]
     )
     shift, error = ln_mean_and_error(np.exp(miss))
-    print(
-        f"Reweighted by cogwheel's likelihood, ln B moves by {shift:+.3f} ± {error:.3f}; they differ by {miss.std():.2f} rms"
-    )
+    print(f"Under cogwheel's likelihood ln B moves by {shift:+.3f} ± {error:.3f}; ln L by {miss.std():.2f} rms")
 
 
 def cost(folder):
