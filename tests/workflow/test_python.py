@@ -105,7 +105,7 @@ def test_results_show_themselves(verdict):
 def test_an_event_from_a_file_or_a_mapping_inside_another_hydra_program(loaded, tmp_path):
     (tmp_path / "mine.yaml").write_text("defaults: [simulated_bns, _self_]\nduration: 4\nminimum_frequency: 110")
     with hydra.initialize_config_dir(str(tmp_path), version_base="1.3"):
-        from_file = npexp.load_event(tmp_path / "mine.yaml", maximum_frequency=800)
+        from_file = npexp.load_event(tmp_path / "mine.yaml", maximum_frequency=800, waveform="XP_matter")
         assert "duration" not in hydra.compose(overrides=["+other=1"])
     assert (from_file.name, from_file.digest) == ("mine", loaded.digest)
     keys = {"trigger_time": 1.4e9, "chirp_mass": (1.19, 1.22), "injection": cases.INJECTION}
