@@ -35,7 +35,8 @@ def test_the_error_of_a_draw_is_the_scatter_over_draws(power):
         eos_set = replace(toy_set(400, seed), drawn=True)
         weight = eos_set.weight * np.exp(power * (eos_set.m_tov - 2.3) / 0.4)
         # Each point twice, as resampling leaves some.
-        samples = {"eos_index": np.tile(resample(weight, 30_000, rng)[:1500], 2), "mass_1": np.tile(np.arange(1500), 2)}
+        points = {"eos_index": resample(weight, 30_000, rng)[:1500], "mass_1_source": np.arange(1500)}
+        samples = {name: np.tile(values, 2) for name, values in points.items()}
         result = with_draw_error(Result("ok", None, 0.0, 0.0, samples=samples), DirectPrior(Source(), UNIFORM, eos_set))
         found.append((np.log(weight.sum()), result.ln_bayes_factor_error))
     values, errors = np.transpose(found)
