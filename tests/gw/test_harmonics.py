@@ -160,7 +160,8 @@ def test_drawn_points_have_the_exact_likelihood(waveform, binary, calibrated, gi
 @pytest.mark.parametrize("distance", [250.0, 1e5])
 def test_the_sum_over_phase_and_distance_is_the_quadrature_of_bilbys_likelihood(distance):
     binary, law = HOLES | {"luminosity_distance": distance}, bilby.core.prior.PowerLaw(2, 100, 2000)
-    event, phases = inject(silence(binary, duration=4), binary), np.linspace(0, 2 * np.pi, 96, endpoint=False)
+    # At an SNR of 20 the peak is 0.024 wide in the phase, and this grid sums it to 1e-4.
+    event, phases = inject(silence(binary, duration=4), binary), np.linspace(0, 2 * np.pi, 192, endpoint=False)
     unit = binary | {"geocent_time": TRIGGER, "luminosity_distance": 1.0}
     signals, scale = np.array([exact_signal(event, unit | {"phase": phase}) for phase in phases]), 1 / event.psd
     overlap, norm = ((scale * other.conj() * signals).real.sum(axis=(1, 2)) for other in (event.strain, signals))

@@ -79,7 +79,8 @@ def test_a_heavy_tail_that_the_proposals_miss_is_unconverged(seed):
     """The error and the effective size that are asked for are reached, so only the general check can tell."""
     state, verdict = run(Density(heavy_tail, 4), seed, FastSettings(1.0, 1, max_calls=40_000))
     assert state.evidence[1] < 1 and "drawn too seldom" in verdict.faults[0]
-    assert Result.judged(list(verdict.faults), *state.evidence, Posterior({}, {}, 1), {}).status == "unconverged"
+    faults = {"not_converged": verdict.faults[0]}
+    assert Result.judged(faults, *state.evidence, Posterior({}, {}, 1), {}).status == "unconverged"
 
 
 @pytest.mark.parametrize("shape", [0.2, 0.9])
