@@ -39,6 +39,7 @@ def blocks(page, language):
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("tracking")
+@pytest.mark.long
 def test_the_python_examples_run(tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)
     config_of = python.config_of
@@ -66,6 +67,7 @@ def shrink(config, data):
 
 @pytest.mark.slow
 @pytest.mark.xdist_group("campaign")  # a group starts early, and this is long
+@pytest.mark.long
 def test_the_commands_run(tmp_path, monkeypatch, data):
     monkeypatch.chdir(tmp_path)
     shutil.copytree(data / "eos_sets/nmma_example", "my_tables")

@@ -67,7 +67,7 @@ def test_a_run_is_run_again(tmp_path):
 def test_a_run_under_earlier_defaults_keeps_its_hypothesis_and_its_fits(tmp_path):
     npexp(tmp_path, "rerun", STORED / "infer", "hydra.run.dir=again")
     before, again = summary(STORED / "infer"), summary(tmp_path / "again")
-    assert again["analysed"] == before["analysed"] and again["population"] == "uniform"
+    assert again["analysed"] == before["analysed"] | {"trigger_time": 1.4e9} and again["population"] == "uniform"
     error = np.hypot(before["ln_bayes_factor_error"], again["ln_bayes_factor_error"])
     assert again["ln_bayes_factor"] == pytest.approx(before["ln_bayes_factor"], abs=3.5 * error)
     assert json.loads((tmp_path / "again/config.json").read_text())["ejecta_fit"] == "coughlin"

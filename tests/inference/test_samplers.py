@@ -251,6 +251,7 @@ def test_a_hypothesis_that_reaches_the_window_only_nearby_has_its_share_of_the_p
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_times_that_were_dropped_too_eagerly_are_summed_after_all(event, direct, monkeypatch):
     usual = run_fast(problem(event, direct["bns"]), QUICK)
     monkeypatch.setattr(binaries, "_IDLE_LN_WEIGHT", 1e-9)

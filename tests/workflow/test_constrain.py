@@ -12,6 +12,7 @@ from npexp.workflow.tasks import constrain
 pytestmark = [pytest.mark.xdist_group("constrain"), pytest.mark.slow]
 
 
+@pytest.mark.long
 def test_the_second_papers_experiment(tmp_path, data):
     families = ["eos_set.families=eos_tables/gp/families", "eos_set.size=4500", "task.bandwidth_study=false"]
     npexp(tmp_path, "experiment=nonparametric_eos", f"data_dir={data}", *families, "hydra.sweep.dir=sweep")
@@ -27,6 +28,7 @@ def test_the_second_papers_experiment(tmp_path, data):
     assert len(radii) == 2 and (abs(radii["median"] - radii.paper_median) < 0.5).all()
 
 
+@pytest.mark.long
 def test_a_gaussian_process_set_needs_no_files_and_trains_a_flow(tmp_path):
     npexp(tmp_path, *QUICK, "eos_set=gp_agnostic", "eos_set.size=1500", "hydra.run.dir=run")
     assert summary(tmp_path / "run")["status"] == "ok"

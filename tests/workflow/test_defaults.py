@@ -79,6 +79,7 @@ def test_a_spinning_star_does_not_pass_for_tides(sweep):
     assert any("rails against the upper edge of a_1, 0.05" in note for note in run["notes"])
 
 
+@pytest.mark.long
 def test_gw170817_is_a_bns_whatever_becomes_of_its_nsbh_run(sweep):
     verdict, (bns, nsbh, light, _), _ = sweep("ref_gw170817", ALL, "sampler.max_calls=30000")
     assert verdict.p_bns > 0.999 and verdict.p_neutron_star == pytest.approx(1)
@@ -86,6 +87,7 @@ def test_gw170817_is_a_bns_whatever_becomes_of_its_nsbh_run(sweep):
     assert any("leaves out GW170817" in note for note in bns["notes"])
 
 
+@pytest.mark.long
 def test_gw230529_as_a_bns_has_an_error_that_covers_the_draw_and_no_absurd_ejecta(sweep):
     hypothesis = [*PAPER_MASSES, "eos_set=psrs"]
     _, runs, _ = sweep("ref_gw230529", *hypothesis, "eos_set.seed=0,1")

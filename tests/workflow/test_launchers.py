@@ -56,6 +56,7 @@ def test_launchers_give_the_serial_numbers(serial, tmp_path, launcher, module):
     assert [len(list(tmp_path.glob(f"outputs/cache/{step}/*.npz"))) for step in ("event", "exploration")] == [1, 1]
 
 
+@pytest.mark.long
 def test_a_running_ray_cluster_works_in_the_commands_folder_and_store(tmp_path):
     optional("ray")
     (elsewhere := tmp_path / "elsewhere").mkdir()

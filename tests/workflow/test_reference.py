@@ -55,6 +55,7 @@ def test_reference_values(shared, tmp_path_factory, name):
 
 
 @pytest.mark.xdist_group("reference")
+@pytest.mark.long
 def test_a_hypothesis_that_barely_reaches_its_event_gives_one_evidence_by_two_routes(shared, tmp_path_factory):
     """GW170817 as an NSBH has no independent value. Its far tail of masses and spins is reached from two windows."""
     folder, found = tmp_path_factory.getbasetemp(), []
@@ -96,6 +97,7 @@ def test_eos_weights_from_the_strain(shared, tmp_path_factory):
 
 
 @pytest.mark.xdist_group("reference")
+@pytest.mark.long
 def test_a_hypothesis_that_fits_only_noise_converges(data, tmp_path_factory):
     """Its stars merge in band, where the rough likelihood finds peaks that the final one does not have."""
     folder, event = tmp_path_factory.getbasetemp(), ["event=gw230529", "event.duration=16", "event.local_only=true"]
