@@ -26,8 +26,9 @@ class _Ini:
     def __init__(self, path: Path) -> None:
         text = re.sub(r"#.*|^\s*;.*", "", read_text(path, _LARGEST_BYTES), flags=re.MULTILINE)
         pairs = [(key.lower().replace("_", "-"), value.strip()) for key, value in _SETTING.findall(text)]
+        last = dict(pairs)
         for key, value in pairs:
-            require(dict(pairs)[key] == value, f"{path} sets {key} twice.")
+            require(last[key] == value, f"{path} sets {key} twice.")
         self.path, self.unused = path, {key: value for key, value in pairs if value.lower() not in _NOTHING}
 
     def text(self, key: str) -> str:
