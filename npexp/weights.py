@@ -43,6 +43,12 @@ def resample(weight: Array, size: int, rng: np.random.Generator) -> Array:
     return rng.permutation(np.searchsorted(cumulative, marks))
 
 
+def choose(weight: Array, rng: np.random.Generator) -> Array:
+    """One column for each row, in proportion to its weight."""
+    cumulative = np.cumsum(weight, axis=1)
+    return (cumulative < (1 - rng.random((len(weight), 1))) * cumulative[:, -1:]).sum(axis=1)
+
+
 def tempering_power(ln_weight: Array, size: float) -> float:
     """The largest power, at most 1, to which the weights can be raised and keep this effective size."""
     finite = ln_weight[np.isfinite(ln_weight)]

@@ -49,8 +49,8 @@ def marginalise(
 ) -> Array:  # fmt: skip
     """A row of `OUTPUTS` for each waveform: the sum, and one draw from the posterior of what was summed.
 
-    The first four are `InnerProducts`. `given` holds x, y, z of the source's direction, psi and the geocentre time; NaN
-    asks for the sum. `turn` is exp(iφ), or NaN if the phase is integrated and the overlap is that at a phase of zero.
+    The first four are of `InnerProducts`. `given` holds x, y, z of the source's direction, psi and the geocentre time;
+    NaN asks for the sum. `turn` is exp(iφ), or NaN if the phase is integrated and the overlap is at a phase of zero.
     """
     count, samples, higher = series.shape[1], series.shape[4], len(orders) > 1
     integrated, phases = sum_phase and not higher, 2 if sum_phase and higher else 1

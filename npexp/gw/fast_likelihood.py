@@ -17,6 +17,7 @@ from npexp.gw.extrinsic import OUTPUTS, PHASE, UNIFORMS, Gains, marginalise
 from npexp.gw.heterodyne import Heterodyne
 from npexp.gw.nodes import FINAL, Accuracy
 from npexp.gw.projection import Network, Times, direction
+from npexp.gw.tidal_response import tidal_responses
 from npexp.parallel import in_shares
 
 _EARTH_RADIUS_SECONDS = 0.0214
@@ -69,6 +70,8 @@ class FastLikelihood:
     draws: int = 256
     workers: int = 1
     distance_prior: DistancePrior | None = None
+    with_responses: bool = False
+    """Whether each binary, which must have a distance, also gets its `tidal_response`."""
 
     @classmethod
     def around(
@@ -149,7 +152,7 @@ class FastLikelihood:
         )
         drawn_phase = sum_phase and len(products.orders) > 1
         draws = self.draws if np.isnan(given[0]).any() or gains.largest > 1 or drawn_phase else 1
-        sums = marginalise(*products, given, random, self.network, times, gains, draws, sum_phase)
+        sums = marginalise(*products[:4], given, random, self.network, times, gains, draws, sum_phase)
         out = dict(zip(OUTPUTS, sums.T, strict=True))
 
         overlap = np.nan_to_num(out["overlap_real"] + 1j * out["overlap_imaginary"])
@@ -169,6 +172,10 @@ class FastLikelihood:
             overlap *= np.exp(2j * drawn["phase"])
         norms = (products.norms[:, 0, 0] + products.norms[:, 0, 2]).real
         peaks = np.square(np.abs(products.series[0, ..., ::4])).sum(axis=1).max(axis=-1) / np.maximum(norms, 1e-30)
+        if self.with_responses:
+            places = np.column_stack([*(out[name] for name in ("x", "y", "z", "psi")), out["time"] + products.lags])
+            responses = tidal_responses(self.heterodyne, binaries, products.ratio, places, self.network, times)
+            drawn["tidal_response"] = responses
         return {
             **{name: values for name, values in drawn.items() if name not in parameters},
             **errors,

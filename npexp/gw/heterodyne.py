@@ -26,6 +26,7 @@ _KERNEL_REACH = 3  # a cubic B-spline's two samples, and one for rounding
 # Measured against bilby's likelihood: the series' rate, its oversampling in a cut band, and the squared SNR up to which
 # they keep the tolerance.
 _SAMPLE_RATE, _COARSE_OVERSAMPLING, _LOUD_SNR_SQUARED = 4096.0, 2.5, 250.0
+_NODES_PER_HARMONIC, _NODES_PER_SUM = 70, 70  # measured: a harmonic's set-up, and the sum over the sky
 
 
 class InnerProducts(NamedTuple):
@@ -36,6 +37,8 @@ class InnerProducts(NamedTuple):
     norms: Array
     """[binary, k, (++, +×, ××), detector]. <h|h> is the real part of their sum with exp(ikφ)."""
     lags: Array
+    ratio: Array
+    """[binary, polarisation, node]: the main harmonic over its template, without its lag."""
 
 
 @dataclass(frozen=True)
@@ -105,6 +108,11 @@ class Heterodyne:
         linear = np.ascontiguousarray(kept.reshape(len(kept), -1))
         return replace(self, linear=linear, first_time=self.first_time + start * self.time_step)
 
+    @property
+    def cost(self) -> int:
+        """Of one binary's likelihood, in units of one more node."""
+        return len(self.nodes) + _NODES_PER_HARMONIC * len(self.parts) + _NODES_PER_SUM
+
     @cached_property
     def _orders(self) -> dict[int, slice]:
         """The nodes of each order. Harmonics of the same order are neighbours."""
@@ -121,13 +129,13 @@ class Heterodyne:
         plus, cross = ratio[:, 0, main], ratio[:, 1, main]
         products = np.stack([(a * b.conj()).real for a, b in ((plus, plus), (plus, cross), (cross, cross))], axis=1)
         lags = lags_of(np.ascontiguousarray(ratio[..., main]), self.nodes[main], self.lag_weights, self.largest_lag)
-        ratio = advanced(ratio.astype(np.complex64), self.nodes, lags)[None]
+        plain = advanced(ratio.astype(np.complex64), self.nodes, lags)
         norms = np.zeros((len(lags), np.ptp(list(self._orders)) + 1, 3, detectors), complex)
         if factors is None:
-            norms[:, 0] = products @ self.quadratic
+            norms[:, 0], ratio = products @ self.quadratic, plain[None]
         else:
             norms[:, 0] = np.einsum("bpn,dbn,nd->bpd", products, np.abs(factors[..., main]) ** 2, self.quadratic)
-            ratio = ratio * factors.astype(np.complex64)[:, :, None]
+            ratio = plain * factors.astype(np.complex64)[:, :, None]
         self._add_overlaps(norms, ratio)
 
         series = np.empty((len(self._orders), 2 * len(lags), self.linear.shape[1]), np.complex64)
@@ -137,7 +145,7 @@ class Heterodyne:
             for own, weights, place in zip(ratio, linear, places, strict=True):
                 np.matmul(own.reshape(len(place), -1)[:, nodes], weights, out=place)
         series = series.reshape(len(series), len(lags), 2, detectors, -1)
-        return InnerProducts(series, np.array(list(self._orders)), norms, lags)
+        return InnerProducts(series, np.array(list(self._orders)), norms, lags, plain[..., main])
 
     def _add_overlaps(self, norms: Array, ratio: Array) -> None:
         """`ratio` is [detector or one for all, binary, polarisation, node]."""

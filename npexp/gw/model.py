@@ -15,6 +15,7 @@ from npexp.arrays import Array, Columns, one_row, select
 from npexp.errors import InputError
 from npexp.gw.disruption import LARGEST_LAMBDA, disruption_factor, excess_tides
 from npexp.gw.event import XP_MATTER, XPHM_MATTER, Event
+from npexp.gw.tidal_phase import tidal_phase
 
 PARAMETERS = (
     "mass_1", "mass_2", "lambda_1", "lambda_2", "luminosity_distance", "phase",
@@ -42,6 +43,8 @@ class Model:
     """The m of the terms exp(imφ) through which the orbital phase enters, with 2 first. Empty if it cannot be split."""
     modes: tuple[tuple[int, int], ...] = ()
     """The co-precessing (l, m) that are asked for. By default all."""
+    rough_disruption: bool = False
+    """Whether a star beside a heavier hole adds only its `tidal_phase`, which costs next to nothing."""
 
     @classmethod
     def of(cls, event: Event) -> "Model":
@@ -86,7 +89,12 @@ class Model:
         if not disrupted.any():
             return parameters, factor
         binaries = select({name: parameters[name] for name in PARAMETERS}, disrupted)
-        own = disruption_factor(binaries, self._padded(frequencies), self.reference_frequency)
+        padded = self._padded(frequencies)
+        if self.rough_disruption:
+            phase = tidal_phase(binaries, np.r_[padded, self.reference_frequency])
+            own = np.exp(1j * (phase - phase[:, -1:]))
+        else:
+            own = disruption_factor(binaries, padded, self.reference_frequency)
         factor = factor * np.ones(len(frequencies), complex)
         factor[disrupted] = own[:, 1 : len(frequencies) + 1]
         return parameters | {"lambda_2": np.where(disrupted, 0.0, parameters["lambda_2"])}, factor

@@ -30,11 +30,12 @@ class Accuracy:
     """What each higher harmonic may add to the error of ln L. One with a smaller SNR is left out."""
     oversampling: int = 1
     """Of the series in time. Their error is largest for a merger near the top of the band."""
+    rough_disruption: bool = False
 
 
 # By trial: the cheapest that still lead to the posterior.
-COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96)
-SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03, harmonic_error=0.2)
+COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96, rough_disruption=True)
+SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03, harmonic_error=0.3, rough_disruption=True)
 # With large tides NRTidalv3's time origin can move by a tenth of a second.
 FINAL = Accuracy(mismatch=0.0, largest_lag=0.12, harmonic_error=0.015)
 FINEST = replace(FINAL, tolerance=FINAL.tolerance / 3, harmonic_error=FINAL.harmonic_error / 3, oversampling=2)
@@ -100,6 +101,7 @@ def choose_nodes(
     waveform: Waveform, draws: Columns, frequencies: Array, inverse_noise: Array, accuracy: Accuracy
 ) -> tuple[Waveform, list[Nodes]]:
     """The waveform with the harmonics that matter to binaries like `draws`, and the nodes of each."""
+    waveform = waveform.roughened() if accuracy.rough_disruption else waveform
     if accuracy.harmonic_error == np.inf:
         waveform = replace(waveform, harmonics=waveform.harmonics[:1])
     bands = [frequencies[frequencies >= harmonic.start] for harmonic in waveform.harmonics]

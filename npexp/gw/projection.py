@@ -94,6 +94,22 @@ def project_higher(
 
 
 @compiled
+def terms_by_node(linear: Array, ratio: Array, place: Array, network: Network, times: Times, terms: Array) -> None:
+    """Fills `terms`, whose sum is the network's <d|h>. `place` is x, y, z, psi and the time; `linear` is [node,
+    detector, time]."""
+    x, y, z, cosine, sine = place[0], place[1], place[2], math.cos(2 * place[3]), math.sin(2 * place[3])
+    terms[:] = 0
+    for detector in range(linear.shape[1]):
+        plus, cross = _antenna(network, detector, x, y, z)
+        plus, cross = plus * cosine + cross * sine, cross * cosine - plus * sine
+        low, kernel = _kernel(place[4] + delay(network, detector, x, y, z), times, linear.shape[2])
+        for node in range(len(terms)):
+            seen = plus * ratio[0, node] + cross * ratio[1, node]
+            for m in range(4):
+                terms[node] += kernel[m] * linear[node, detector, low + m] * seen
+
+
+@compiled
 def _antenna(network: Network, detector: int, x: float, y: float, z: float) -> tuple[float, float]:
     """At ψ = 0."""
     radius = max(math.sqrt(x * x + y * y), 1e-30)

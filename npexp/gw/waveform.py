@@ -50,6 +50,11 @@ class Waveform:
         matter_from = segment.frequencies[0] / 2 if event.waveform == XPHM_MATTER else None
         return cls(model, (Harmonic(2, main), *kept), matter_from)
 
+    def roughened(self) -> "Waveform":
+        """See `Model.rough_disruption`."""
+        harmonics = (own._replace(model=replace(own.model, rough_disruption=True)) for own in self.harmonics)
+        return Waveform(replace(self.model, rough_disruption=True), tuple(harmonics), self.matter_from)
+
     @property
     def simple_phase(self) -> bool:
         """Whether the orbital phase enters through exp(2iφ) alone."""

@@ -10,10 +10,11 @@ from threadpoolctl import threadpool_limits
 from npexp import storage
 from npexp.arrays import Array, Columns, select
 from npexp.gw.event import Event
-from npexp.gw.nodes import COARSE
+from npexp.gw.nodes import COARSE, SEARCH
 from npexp.gw.waveform import without_harmonics
 from npexp.inference.problem import Problem
-from npexp.inference.sampler.adapting import Adapting, settled, step
+from npexp.inference.sampler import SETTLED_SIZE
+from npexp.inference.sampler.adapting import ROUND_SIZE, Adapting, Watcher, settled, step
 from npexp.inference.sampler.proposal import Fit, Proposal
 from npexp.inference.signal.search import search
 from npexp.inference.target.binaries import BinaryTarget, sampling_space
@@ -27,7 +28,7 @@ from npexp.progress import progress_bar
 from npexp.weights import normalised, resample
 
 FILE_KIND = "exploration"
-_SETTLED_SIZE = 1000  # by trial: most hypotheses then keep enough for an untempered fit
+_EXPLORED_SIZE = 1000  # by trial: most hypotheses then keep enough for an untempered fit
 _SEARCH_DRAWS_PER_NODE, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 40, 4000, 40_000  # by trial
 _POINTS_PER_DIMENSION = 10  # the usual least for a covariance
 # From 2 + 100 M☉ to the first paper's limit; and a mass a tenth below the populations' lightest star.
@@ -64,6 +65,26 @@ class Exploration:
         ln_weight = self.ln_weight + space.ln_prior(points)
         enough = np.isfinite(ln_weight).sum() >= _POINTS_PER_DIMENSION * space.dimensions
         return Fit.of(space, points, ln_weight, rng) if enough else None
+
+    def adapted(
+        self,
+        kind: type[BinaryTarget],
+        event: Event,
+        space: Space,
+        rng: np.random.Generator,
+        workers: int,
+        watch: Watcher,
+        direct: Space | None = None,
+    ) -> Adapting:
+        """The sampler's first stage for a prior, from where this leads it."""
+        fit = self.fit_for(space, rng)
+        start = fit.proposal if fit else Proposal.broad(space)
+        state = Adapting(kind.around(event, space, start, SEARCH, rng, workers, direct), start)
+        if not fit or fit.power < 1:  # the exploration may have passed this posterior by
+            searched, evaluations = step(state, rng, 2 * ROUND_SIZE, Proposal.broad(space) if fit else start)
+            state = replace(state, pool=searched.pool, calls=searched.calls)
+            watch(evaluations)
+        return settled(state, SETTLED_SIZE, rng, watch)
 
     def save(self, path: str | Path) -> None:
         header = dict(vars(self))
@@ -111,9 +132,9 @@ def _explore(
         draws = _SEARCH_DRAWS_PER_NODE * len(target.likelihood.heterodyne.nodes)
         state, _ = step(Adapting(target, base), rng, int(np.clip(draws, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS)))
         bar.update(state.calls)
-        state = settled(state, _SETTLED_SIZE, rng, lambda columns: bar.update(len(columns["point"])))
+        state = settled(state, _EXPLORED_SIZE, rng, lambda columns: bar.update(len(columns["point"])))
     columns, ln_weight = state.pool.columns, state.pool.ln_weight
-    posterior = select(columns, resample(normalised(ln_weight), _SETTLED_SIZE, rng))
+    posterior = select(columns, resample(normalised(ln_weight), _EXPLORED_SIZE, rng))
     points, ln_weight = (
         kept.with_distances(columns["point"], columns["luminosity_distance"]),
         ln_weight - columns["ln_prior"],

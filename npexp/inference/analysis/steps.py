@@ -83,7 +83,8 @@ class Steps:
 
         def sample() -> Result:
             if isinstance(sampler, FastSettings):
-                return run_fast_or_direct(problem, sampler, self.seed, self.exploration(problem), self.workers)
+                explored = self.exploration(problem)
+                return run_fast_or_direct(problem, sampler, self.seed, explored, self.workers, self.memory)
             return run_bilby(problem, sampler, self.seed, self.bilby_workers, self.memory.checkpoints("result", key))
 
         return self.memory.get("result", key, sample, Result.load)

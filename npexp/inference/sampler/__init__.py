@@ -14,7 +14,7 @@ SETTLED_SIZE = 400  # enough for two components; measuring goes on adapting
 def sample(
     state: Adapting, settings: FastSettings, rng: np.random.Generator, watch: Watcher = lambda _: None
 ) -> tuple[Measuring, Verdict]:
-    """The target is rough at first, and later trimmed. If measuring belies either shortcut, it starts again without."""
+    """The target is rough at first, and later screened and trimmed. If measuring belies that, it starts again without."""
     state = sharpened(settled(state, SETTLED_SIZE, rng, watch), rng, final=True)
     found, outcome = _measured(state, settings, rng, watch, shortcuts=True)
     if outcome.more or not found.target.covers(found.columns, found.weight):
@@ -30,7 +30,9 @@ def _measured(
     start: Adapting, settings: FastSettings, rng: np.random.Generator, watch: Watcher, shortcuts: bool
 ) -> tuple[Measuring, Verdict]:
     """With `shortcuts`, it may return while more is wanted."""
-    state = Measuring(start.target, start.proposal, start.pool, start.calls, may_trim=shortcuts)
+    state = Measuring(
+        target=start.target, proposal=start.proposal, guide=start.pool, calls=start.calls, shortcuts=shortcuts
+    )
     while (outcome := verdict(state, settings)).more and not (shortcuts and state.terms and contradicts_guide(state)):
         state, evaluations = step(state, rng, outcome.more)
         for columns in evaluations:

@@ -13,7 +13,7 @@ from npexp.weights import normalised, resample
 
 ROUND_SIZE = 1500  # by trial: a round's waveforms then cost more than its fit
 _MOST_ROUNDS = 60  # by trial
-SHARPENING_DRAWS, _SHARPENING_POWER = 64, 0.6  # by trial; flatter than the posterior, so that its tails are served too
+SHARPENING_DRAWS, SHARPENING_POWER = 64, 0.6  # by trial; flatter than the posterior, so that its tails are served too
 _ROUNDS_PER_SHARPENING, _POWER_PER_SHARPENING = 4, 3.0  # by trial
 
 Watcher = Callable[[Columns], None]
@@ -44,7 +44,7 @@ def step(
 
 def sharpened(state: Adapting, rng: np.random.Generator, final: bool = False) -> Adapting:
     """With a target that is accurate for the posterior found so far."""
-    rows = resample(normalised(_SHARPENING_POWER * state.power * state.pool.ln_weight), SHARPENING_DRAWS, rng)
+    rows = resample(normalised(SHARPENING_POWER * state.power * state.pool.ln_weight), SHARPENING_DRAWS, rng)
     target = state.target.sharpened(select(state.pool.columns, rows), None if final else state.power)
     return replace(state, target=target)
 

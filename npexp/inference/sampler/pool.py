@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.special import logsumexp
 
-from npexp.arrays import Array, Columns, concatenate
+from npexp.arrays import Array, Columns, concatenate, select
 from npexp.inference.sampler.proposal import Proposal
 from npexp.inference.sampler.target import Target
 from npexp.weights import effective_size, normalised
@@ -25,14 +25,31 @@ class Batch:
     features: dict[int, Array]
 
     @classmethod
-    def draw(cls, target: Target, proposal: Proposal, size: int, rng: np.random.Generator) -> "Batch":
+    def draw(
+        cls,
+        target: Target,
+        proposal: Proposal,
+        size: int,
+        rng: np.random.Generator,
+        noise: np.random.Generator | None = None,
+    ) -> "Batch":
+        """The target's random numbers come from `noise`, if that is given."""
         drawn, points = proposal.draw_allowed(size, rng)
-        random, features = rng.random((len(points), target.random_numbers)), target.space.features(points)
+        random, features = (noise or rng).random((len(points), target.random_numbers)), target.space.features(points)
         columns = target(points, random) | {"point": points, "random": random}
         columns["ln_target"] = target.space.ln_base(points) + columns["ln_prior"] + columns["ln_marginal"]
         columns["ln_proposal"] = proposal.ln_density(points, features)
         columns["ln_weight"] = columns["ln_target"] - columns["ln_proposal"]
         return cls(proposal, drawn, columns, features)
+
+    def evaluated_by(self, target: Target, rows: Array, ln_chance: Array) -> "Batch":
+        """These rows alone, which had this chance to be chosen, under another target in the same space."""
+        old = select(self.columns, rows)
+        columns = old | target(old["point"], old["random"])
+        columns["ln_target"] = target.space.ln_base(old["point"]) + old["ln_prior"] + columns["ln_marginal"] - ln_chance
+        columns["ln_weight"] = columns["ln_target"] - old["ln_proposal"]
+        features = {column: values[rows] for column, values in self.features.items()}
+        return Batch(self.proposal, self.drawn, columns, features)
 
     def __len__(self) -> int:
         return len(self.columns["point"])

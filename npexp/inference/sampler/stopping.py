@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from npexp.inference.sampler.adapting import ROUND_SIZE
+from npexp.inference.sampler.measured import Measured
 from npexp.inference.sampler.measuring import Measuring
 from npexp.inference.settings import FastSettings
 from npexp.weights import interval_error, ln_mean_and_error, pareto_shape
@@ -28,12 +29,12 @@ class Verdict:
     poor_stand_in: bool = False
 
 
-def verdict(state: Measuring, settings: FastSettings) -> Verdict:
+def verdict(state: Measured, settings: FastSettings) -> Verdict:
     if not state.terms:
         return Verdict(ROUND_SIZE)
     (ln_exact, error), (ln_own, own_error), budget = state.evidence, state.own_evidence, settings.budget
     shortfall = max(settings.effective_samples / max(state.effective_size, 1), (error / settings.target_error) ** 2)
-    spent = len(state.weight)
+    spent = state.spent
     overdue = spent > budget / _PATIENCE
     # More draws would not mend a stand-in that is far off, nor soon one whose correction is most of the error.
     poor = state.target.exact is not None and (
@@ -56,18 +57,18 @@ def contradicts_guide(state: Measuring) -> bool:
     return len(state.terms) == 1 and not abs(ln_evidence - state.guide.ln_evidence) <= allowed
 
 
-def diagnostics(state: Measuring) -> dict[str, Any]:
+def diagnostics(state: Measured) -> dict[str, Any]:
     return {
         "sampling_error": state.evidence[1],
         "interval_error": _largest_interval_error(state),
         "pareto_shape": pareto_shape(state.weight),
         "halves_apart": _halves_apart(state),
         "likelihood_calls": state.calls,
-        "efficiency": state.effective_size / len(state.weight),
+        "efficiency": state.effective_size / state.spent,
     }
 
 
-def _too_few(state: Measuring, settings: FastSettings) -> str:
+def _too_few(state: Measured, settings: FastSettings) -> str:
     return (
         f"After {state.calls} waveforms the error of ln B is {state.evidence[1]:.2g} and the effective sample size "
         f"{state.effective_size:.0f}; {settings.target_error:g} and {settings.effective_samples} were asked for. The "
@@ -75,7 +76,7 @@ def _too_few(state: Measuring, settings: FastSettings) -> str:
     )
 
 
-def _doubts(state: Measuring) -> tuple[str, ...]:
+def _doubts(state: Measured) -> tuple[str, ...]:
     """The signs of a tail or a mode that the proposals miss, although the error looks small."""
     shape, apart, signs = pareto_shape(state.weight), _halves_apart(state), []
     if shape > LARGEST_SHAPE:
@@ -86,18 +87,18 @@ def _doubts(state: Measuring) -> tuple[str, ...]:
     return (f"{reason} Raise sampler.max_calls.",) * bool(signs)
 
 
-def _halves_apart(state: Measuring) -> float:
+def _halves_apart(state: Measured) -> float:
     """The earlier draws against the later, which differ if the proposals were still finding more of the posterior."""
     halves = np.array_split(np.concatenate(state.own_terms), 2)
     (first, first_error), (second, second_error) = map(ln_mean_and_error, halves)
     return float(np.nan_to_num(abs(first - second) / np.hypot(first_error, second_error), nan=np.inf))
 
 
-def _largest_interval_error(state: Measuring) -> float:
+def _largest_interval_error(state: Measured) -> float:
     return max(interval_error(values, state.weight) for values in state.target.reported(state.columns))
 
 
-def _interval_shortfall(state: Measuring, settings: FastSettings) -> float:
+def _interval_shortfall(state: Measured, settings: FastSettings) -> float:
     """The factor by which samples must grow for steady intervals. Long tails ask for more, within a limit."""
     needed = (_largest_interval_error(state) / _INTERVAL_ERROR_AT_UNIT_SIZE) ** 2
     return settings.effective_samples * min(needed, _MOST_CALLS_PER_SAMPLE / state.calls)

@@ -65,6 +65,11 @@ class Target(ABC):
         """A target in the same coordinates that this one stands in for. The evidence is corrected to that one's."""
         return None
 
+    @property
+    def rough(self) -> "tuple[Target, float] | None":
+        """A cheaper target that predicts this one, and the share of this one's cost that it takes."""
+        return None
+
     def reported(self, columns: Columns) -> list[Array]:
         """The quantities whose intervals must be steady."""
         return list(columns["point"].T)
@@ -77,8 +82,8 @@ class Target(ABC):
         """Accurate enough near these draws for a posterior that is tempered by this power; with None, for a result."""
         return self
 
-    def trimmed(self, batch: Columns) -> "Target":
-        """Cheaper, by leaving out what does not matter to this batch of weighted evaluations."""
+    def trimmed(self, batch: Columns, rough_batch: Columns | None = None) -> "Target":
+        """Cheaper, by leaving out what does not matter to this batch of weighted evaluations. So is its `rough` one."""
         return self
 
     def covers(self, columns: Columns, weight: Array) -> bool:

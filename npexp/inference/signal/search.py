@@ -38,7 +38,7 @@ def search(event: Event, times: tuple[float, float]) -> tuple[float, float]:
 
     def peaks(unit: Array) -> Array:
         """[template, squared SNR or time]."""
-        series, _, norms, lags = heterodyne.inner_products(_templates(event, unit))
+        series, _, norms, lags, _ = heterodyne.inner_products(_templates(event, unit))
         spline = series[0][:, 0, best]  # the coefficients of a cubic B-spline
         overlap = (spline[..., :-2] + 4 * spline[..., 1:-1] + spline[..., 2:]) / 6
         power = np.nan_to_num(np.abs(overlap) ** 2 / norms[:, 0, 0, best, None].real)

@@ -46,6 +46,8 @@ class BinaryTarget(Target):
     direct: Space | None = None
     """If `space` has a flow, the same coordinates under the direct prior."""
     final_accuracy: Accuracy = FINAL
+    rough_likelihood: FastLikelihood | None = None
+    """The one that it had before it was made final."""
 
     @classmethod
     def around(
@@ -80,24 +82,37 @@ class BinaryTarget(Target):
     def exact(self) -> "BinaryTarget | None":
         return replace(self, space=self.direct, direct=None) if self.direct else None
 
+    @property
+    def rough(self) -> "tuple[BinaryTarget, float] | None":
+        if not (rough := self.rough_likelihood):
+            return None
+        cost = rough.heterodyne.cost / self.likelihood.heterodyne.cost
+        return replace(self, likelihood=rough, rough_likelihood=None), cost
+
     def reported(self, columns: Columns) -> list[Array]:
         return key_parameters(columns)
 
     def guided(self, columns: Columns, weight: Array, power: float) -> "BinaryTarget":
-        return replace(self, likelihood=self.likelihood.guided_by(columns, weight, np.sqrt(power)))
+        guided, rough = self.likelihood.guided_by(columns, weight, np.sqrt(power)), self.rough_likelihood
+        rough = rough and replace(rough, network=guided.network, draws=guided.draws)
+        return replace(self, likelihood=guided, rough_likelihood=rough)
 
     def sharpened(self, draws: Columns, power: float | None) -> "BinaryTarget":
         old = self.likelihood
         accuracy = replace(self.accuracy, ln_likelihood_error=_TEMPERED_ERROR / power) if power else self.final_accuracy
         new = FastLikelihood.around(old.event, draws, old.time_prior, accuracy)
-        return replace(self, likelihood=replace(old, heterodyne=new.heterodyne, window=new.window), accuracy=accuracy)
+        new = replace(old, heterodyne=new.heterodyne, window=new.window)
+        return replace(self, likelihood=new, accuracy=accuracy, rough_likelihood=None if power else old)
 
-    def trimmed(self, batch: Columns) -> "BinaryTarget":
-        times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]
-        if not len(times):
-            return self
-        return replace(self, likelihood=self.likelihood.narrowed(times.min() - TIME_MARGIN, times.max() + TIME_MARGIN))
+    def trimmed(self, batch: Columns, rough_batch: Columns | None = None) -> "BinaryTarget":
+        rough = self.rough_likelihood and rough_batch and _narrowed(self.rough_likelihood, rough_batch)
+        return replace(self, likelihood=_narrowed(self.likelihood, batch), rough_likelihood=rough or None)
 
     def covers(self, columns: Columns, weight: Array) -> bool:
         near = self.likelihood.near_dropped_times(columns["lagged_time"], TIME_MARGIN / 2)
         return bool(weight[near].sum() <= _EDGE_SHARE * weight.sum())
+
+
+def _narrowed(likelihood: FastLikelihood, batch: Columns) -> FastLikelihood:
+    times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]
+    return likelihood.narrowed(times.min() - TIME_MARGIN, times.max() + TIME_MARGIN) if len(times) else likelihood

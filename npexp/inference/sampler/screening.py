@@ -1,0 +1,31 @@
+"""Which draws are worth the target's full cost, given the weights that a cheap stand-in predicts for them.
+
+A draw is kept with a chance that grows with its predicted weight, and a kept one counts for all that were not (Kahn's
+Russian roulette). That leaves every mean unbiased, however poor the prediction is.
+"""
+
+import numpy as np
+
+from npexp.arrays import Array
+from npexp.weights import normalised
+
+# By trial. The first batch also shows where the stand-in is wrong, so more of it is kept.
+LEAST_CHANCE, FIRST_LEAST_CHANCE = 0.02, 0.2
+_THRESHOLDS = np.geomspace(0.01, 30, 36)  # of the mean weight
+
+
+def screened(ln_predicted: Array, cost: float, least_chance: float, rng: np.random.Generator) -> tuple[Array, Array]:
+    """The rows that are kept, and the log of each one's chance. A draw's prediction has this `cost`, over the target's.
+
+    Weights above a threshold are always kept. It is the one that gives the most effective samples for the cost.
+    """
+    if not np.isfinite(ln_predicted).any():
+        return np.arange(len(ln_predicted)), np.zeros(len(ln_predicted))
+    weight = normalised(ln_predicted) * len(ln_predicted)
+    chances = np.clip(weight / _THRESHOLDS[:, None], least_chance, 1)
+    # The few heaviest draws would set the threshold by chance.
+    squares = np.minimum(weight, _THRESHOLDS[-1]) ** 2
+    chance = chances[np.argmin((cost + chances.mean(axis=1)) * (squares / chances).mean(axis=1))]
+    chance[weight.argmax()] = 1
+    kept = np.flatnonzero(rng.random(len(chance)) < chance)
+    return kept, np.log(chance[kept])
