@@ -26,5 +26,7 @@ def tidal_phase(binaries: Columns, frequencies: Array) -> Array:
         at_2pn[:, 0] += 50 * quadrupole
         at_3pn[:, 0] -= (4703.5 / 8.4 + 2935 / 6 * share - 120 * share**2) * quadrupole
     v = np.minimum(np.outer(np.cbrt(np.pi * lal.MTSUN_SI * total), np.cbrt(frequencies)), _FASTEST)
-    series = at_2pn / v + at_3pn * v + tides * v * (v * v) ** 2 * polyval(v, _NUMERATOR) / polyval(v, _DENOMINATOR)
+    tail = 8 * np.pi * at_2pn * (binaries["lambda_1"] > 0)[:, None]  # LAL's model for a hole and a star has none
+    series = at_2pn / v + (at_3pn + tail * v) * v
+    series += tides * v * (v * v) ** 2 * polyval(v, _NUMERATOR) / polyval(v, _DENOMINATOR)
     return (3 / 128 * total**2 / (binaries["mass_1"] * binaries["mass_2"]))[:, None] * series

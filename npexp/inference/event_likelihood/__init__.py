@@ -34,7 +34,7 @@ from npexp.priors.common import CommonPriors
 from npexp.weights import choose, effective_size, normalised, resample
 
 FILE_KIND = "event likelihood"
-_SMALLEST_BLOCK, _GROWTH = 2500, 0.35  # by trial: between the cost of a fit for each, and that of points not needed
+_SMALLEST_BLOCK, _GROWTH = 2500, 0.2  # by trial: between the cost of a fit for each, and that of points not needed
 _READ = ("point", "ln_weight", "mass_ratio", "redshift", "mass_1", "mass_2", "lagged_time", "tidal_response")
 _GUIDING = (*PARAMETERS, "chirp_mass", "ra", "dec", "detector_snr_squared", "relative_variance")
 _HELD = 4  # one for each source
