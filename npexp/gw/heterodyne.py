@@ -23,9 +23,8 @@ from npexp.gw.waveform import Waveform
 
 _BLOCK_HERTZ = 16.0  # by trial, for speed alone
 _KERNEL_REACH = 3  # a cubic B-spline's two samples, and one for rounding
-# Measured against bilby's likelihood: the series' rate, its oversampling in a cut band, and the squared SNR up to which
-# they keep the tolerance.
-_SAMPLE_RATE, _COARSE_OVERSAMPLING, _LOUD_SNR_SQUARED = 4096.0, 2.5, 250.0
+# Measured against bilby's likelihood: the series' rate, and its oversampling in a cut band.
+_SAMPLE_RATE, _COARSE_OVERSAMPLING = 4096.0, 2.5
 _NODES_PER_HARMONIC, _NODES_PER_SUM = 70, 70  # measured: a harmonic's set-up, and the sum over the sky
 
 
@@ -75,7 +74,7 @@ class Heterodyne:
         waveform, nodes = choose_nodes(Waveform.of(event), draws, frequencies, inverse_noise, accuracy)
         main, splines = nodes[0], [_Spline(own) for own in nodes]
 
-        rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(main.snr_squared, 1) / _LOUD_SNR_SQUARED) ** 0.25)
+        rate = max(rate, 2 * frequencies[-1]) * np.ceil((max(main.snr_squared, 1) / accuracy.loud_snr_squared) ** 0.25)
         rate *= accuracy.oversampling
         grid = np.arange(np.floor(times[0] * rate) - _KERNEL_REACH, np.ceil(times[1] * rate) + _KERNEL_REACH + 1) / rate
         filtered = event.strain[:, band].conj() * inverse_noise

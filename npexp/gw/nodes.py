@@ -12,6 +12,7 @@ from npexp.gw.waveform import Waveform
 
 FIRST_NODES, _FIRST_HIGHER_NODES, _MOST_NODES = 24, 8, 3000  # by trial
 _HALVED_ERROR = 0.7  # by trial: the share of the error that a round attacks
+_TEMPERED_ERROR = 0.25  # in the tempered ln L: it costs 6% of the effective size
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,18 @@ class Accuracy:
     """What each higher harmonic may add to the error of ln L. One with a smaller SNR is left out."""
     oversampling: int = 1
     """Of the series in time. Their error is largest for a merger near the top of the band."""
+    loud_snr_squared: float = 250.0
+    """Above it, the series need a higher rate. This one is measured against bilby's likelihood, for the `tolerance`."""
     rough_disruption: bool = False
+
+    def tempered(self, power: float) -> "Accuracy":
+        """For a posterior whose likelihood is raised to this power."""
+        return replace(self, ln_likelihood_error=_TEMPERED_ERROR / power, harmonic_error=self.harmonic_error / power)
 
 
 # By trial: the cheapest that still lead to the posterior.
-COARSE = Accuracy(mismatch=0.015, largest_lag=0.05, share_of_signal=0.96, rough_disruption=True)
-SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03, harmonic_error=0.3, rough_disruption=True)
+SEARCH = Accuracy(mismatch=0.005, largest_lag=0.03, harmonic_error=0.3, loud_snr_squared=3000, rough_disruption=True)
+COARSE = replace(SEARCH, mismatch=0.015, largest_lag=0.05, share_of_signal=0.96, harmonic_error=np.inf)
 # With large tides NRTidalv3's time origin can move by a tenth of a second.
 FINAL = Accuracy(mismatch=0.0, largest_lag=0.12, harmonic_error=0.015)
 FINEST = replace(FINAL, tolerance=FINAL.tolerance / 3, harmonic_error=FINAL.harmonic_error / 3, oversampling=2)

@@ -1,10 +1,12 @@
 """What the sampler learns about an event before any hypothesis is named."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+from scipy.ndimage import maximum_filter1d
+from scipy.special import logsumexp
 from threadpoolctl import threadpool_limits
 
 from npexp import storage
@@ -30,6 +32,8 @@ from npexp.weights import normalised, resample
 FILE_KIND = "exploration"
 _EXPLORED_SIZE = 1000  # by trial: most hypotheses then keep enough for an untempered fit
 _SEARCH_DRAWS_PER_NODE, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 40, 4000, 40_000  # by trial
+_WINDOW_PARTS, _CEILING_DRAWS = 32, 1000
+_FAR_SPREAD = 10.0  # by trial: of tempered log weights
 _POINTS_PER_DIMENSION = 10  # the usual least for a covariance
 # From 2 + 100 M☉ to the first paper's limit; and a mass a tenth below the populations' lightest star.
 _MASS_RATIOS, _LIGHTEST_BODY = np.geomspace(0.02, 0.125, 100), 0.9
@@ -57,6 +61,8 @@ class Exploration:
     """What makes every hypothesis of this source untrustworthy."""
     ln_evidence: float = 0.0
     """Rough, under the uninformed prior."""
+    best_fits: Sequence[float] = (np.inf,)
+    """In even parts of the chirp-mass window, the largest ln L that it met, summed over time, sky and distance."""
 
     def fit_for(self, space: Space, rng: np.random.Generator) -> Fit | None:
         """To a hypothesis's posterior, if its masses have the points for that."""
@@ -65,6 +71,15 @@ class Exploration:
         ln_weight = self.ln_weight + space.ln_prior(points)
         enough = np.isfinite(ln_weight).sum() >= _POINTS_PER_DIMENSION * space.dimensions
         return Fit.of(space, points, ln_weight, rng) if enough else None
+
+    def ceiling(self, space: Space) -> float:
+        """About the most that a prior's ln B can be: as if each binary fitted as well as the best of its chirp mass."""
+        broad = Proposal.broad(space)
+        drawn, points = broad.draw_allowed(_CEILING_DRAWS, np.random.default_rng(0))
+        found = space.masses(points)
+        ln_spacing = space.ln_base(points) - broad.ln_density(points, space.features(points))
+        best = np.take(self.best_fits, _part(found["chirp_mass"], self.box.chirp_mass, len(self.best_fits)))
+        return float(logsumexp(found["ln_prior"] + ln_spacing + best) - np.log(drawn))
 
     def adapted(
         self,
@@ -75,16 +90,19 @@ class Exploration:
         workers: int,
         watch: Watcher,
         direct: Space | None = None,
+        most_calls: float = np.inf,
     ) -> Adapting:
         """The sampler's first stage for a prior, from where this leads it."""
         fit = self.fit_for(space, rng)
         start = fit.proposal if fit else Proposal.broad(space)
-        state = Adapting(kind.around(event, space, start, SEARCH, rng, workers, direct), start)
+        # From far off, the first rounds' weights spread over about as much as the best fit gains.
+        power = fit.power if fit else _FAR_SPREAD / np.clip(max(self.best_fits), _FAR_SPREAD, 1e4)
+        state = Adapting(kind.around(event, space, start, SEARCH, rng, workers, direct, power), start)
         if not fit or fit.power < 1:  # the exploration may have passed this posterior by
             searched, evaluations = step(state, rng, 2 * ROUND_SIZE, Proposal.broad(space) if fit else start)
             state = replace(state, pool=searched.pool, calls=searched.calls)
             watch(evaluations)
-        return settled(state, SETTLED_SIZE, rng, watch)
+        return settled(state, SETTLED_SIZE, rng, watch, most_calls)
 
     def save(self, path: str | Path) -> None:
         header = dict(vars(self))
@@ -95,6 +113,10 @@ class Exploration:
         with storage.opened(path, FILE_KIND) as (header, arrays):
             box, names = Box(*map(tuple, header.pop("box"))), header.pop("names")
             return cls(box, names, arrays["points"], arrays["ln_weight"], **header)
+
+
+def _part(values: Array, limits: tuple[float, float], parts: int) -> Array:
+    return np.digitize(values, np.linspace(*limits, parts + 1)[1:-1])
 
 
 def exploration_space(event: Event, source: Source, common: CommonPriors, with_distance: bool = True) -> Space:
@@ -139,7 +161,10 @@ def _explore(
         kept.with_distances(columns["point"], columns["luminosity_distance"]),
         ln_weight - columns["ln_prior"],
     )
-    return Exploration(kept.box, kept.names, points, ln_weight, state.calls, None, state.pool.ln_evidence), posterior
+    best = np.full(_WINDOW_PARTS, -np.inf)
+    np.maximum.at(best, _part(columns["chirp_mass"], event.chirp_mass, _WINDOW_PARTS), columns["ln_marginal"])
+    fits = state.pool.ln_evidence, tuple(maximum_filter1d(best, 3).tolist())  # a part's edge may be missed
+    return Exploration(kept.box, kept.names, points, ln_weight, state.calls, None, *fits), posterior
 
 
 def time_fault(

@@ -17,7 +17,6 @@ from npexp import storage
 from npexp.arrays import Array, Columns, concatenate, select
 from npexp.gw.event import Event
 from npexp.gw.fast_likelihood import FastLikelihood
-from npexp.gw.model import PARAMETERS
 from npexp.gw.nodes import FINAL, SEARCH, Accuracy
 from npexp.inference.event_likelihood.reference import SCALES, ReferencePrior, ReferenceTarget, responses
 from npexp.inference.exploration import Exploration
@@ -35,8 +34,8 @@ from npexp.weights import choose, effective_size, normalised, resample
 
 FILE_KIND = "event likelihood"
 _SMALLEST_BLOCK, _GROWTH = 2500, 0.2  # by trial: between the cost of a fit for each, and that of points not needed
-_READ = ("point", "ln_weight", "mass_ratio", "redshift", "mass_1", "mass_2", "lagged_time", "tidal_response")
-_GUIDING = (*PARAMETERS, "chirp_mass", "ra", "dec", "detector_snr_squared", "relative_variance")
+_READ = ("point", "ln_weight", "mass_ratio", "redshift", "mass_1", "mass_2", "tidal_response")
+_GUIDING = ("lagged_time", "ra", "dec", "detector_snr_squared", "relative_variance")
 _HELD = 4  # one for each source
 
 
@@ -129,7 +128,6 @@ class SourceLikelihood:
         ln_weight = fitted["ln_weight"] + ln_emphasis(list(fitted["reported"].T), fitted["ln_weight"])
         proposal = Fit.of(self.space, fitted["point"], ln_weight, rng).proposal
         target = ReferenceTarget(self.space, replace(self._rough, workers=self.bench.workers), SEARCH)
-        target = target.trimmed(earlier[0].columns) if earlier else target
         size = max(_SMALLEST_BLOCK, int(_GROWTH * sum(map(len, earlier))))
         batch = Batch.draw(target, proposal, size, rng, self.noise(number))
         self.bench.watch(columns := batch.columns)
@@ -141,7 +139,6 @@ class SourceLikelihood:
     def _check(self) -> Block:
         rng, checks = self._rng("checks"), Checks()
         binaries = self._binaries(1.0, rng)
-        del binaries["phase"]
         found = self.exact(binaries, rng.random((SHARPENING_DRAWS, self.exact.random_numbers)))
         samples = select(binaries | found, found["ln_marginal"] > -np.inf)
         error = checks.against_exact_likelihood(self.event, samples)
@@ -152,8 +149,8 @@ class SourceLikelihood:
         guide = self.guide.columns
         draws = select(guide, resample(normalised(power * guide["ln_weight"]), SHARPENING_DRAWS, rng))
         scale = SCALES[choose(np.exp(power * responses(draws, SCALES[None])), rng)]
-        binaries = self.space.binaries(draws["point"])[1] | {"phase": draws["phase"]}
-        return binaries | {name: scale * draws[name] for name in ("lambda_1", "lambda_2")}
+        binaries = self.space.binaries(draws["point"])[1]
+        return binaries | {name: scale * binaries[name] for name in ("lambda_1", "lambda_2")}
 
     @cached_property
     def _rough(self) -> FastLikelihood:
@@ -167,7 +164,8 @@ class SourceLikelihood:
         draws, guide = self._binaries(SHARPENING_POWER, self._rng("heterodyne")), self.guide.columns
         likelihood = FastLikelihood.around(self.event, draws, time_prior(self.space.common, self.event), accuracy)
         guide = select(guide, guide["ln_weight"] > -np.inf)
-        return likelihood.guided_by(guide, normalised(guide["ln_weight"]))
+        guided = likelihood.guided_by(guide, normalised(guide["ln_weight"]))
+        return ReferenceTarget(self.space, guided, accuracy).trimmed(guide).likelihood
 
 
 _held: OrderedDict[str, SourceLikelihood] = OrderedDict()

@@ -17,7 +17,7 @@ from npexp.inference.event_likelihood.reference import ReferencePrior, responses
 from npexp.inference.problem import Problem
 from npexp.inference.sampler.adapting import Watcher
 from npexp.inference.sampler.measured import Measured, ln_emphasis
-from npexp.inference.sampler.screening import FIRST_LEAST_CHANCE, LEAST_CHANCE, screened
+from npexp.inference.sampler.screening import screened
 from npexp.inference.sampler.stopping import Verdict, verdict
 from npexp.inference.settings import FastSettings
 from npexp.inference.target.binaries import BinaryTarget, sampling_space
@@ -75,7 +75,7 @@ def read(
             state = replace(state, ln_unit=float(ln_predicted.max()))
         allowed = np.flatnonzero(ln_share > -np.inf)
         ln_wanted = (ln_predicted + ln_emphasis(list(block.columns["reported"].T), ln_predicted))[allowed]
-        kept, ln_chance = screened(ln_wanted, _POINT_COST, FIRST_LEAST_CHANCE if first else LEAST_CHANCE, rng)
+        kept, ln_chance = screened(ln_wanted, _POINT_COST, rng)
         rows = allowed[kept]
         random = stored.noise(number).random((len(block), state.target.random_numbers))[rows]
         points = block.columns["point"][rows]
@@ -84,8 +84,7 @@ def read(
         ln_spacing = block.columns["ln_spacing"][rows] - ln_share[rows] - ln_chance
         columns["ln_weight"] = ln_spacing + columns["ln_prior"] + columns["ln_marginal"]
         state, evaluations = state.counting(columns, rows, len(block), block.facts["drawn"], rng)
-        target = state.target.trimmed(columns) if first else state.target
-        state = replace(state, target=target, batches=(*state.batches, columns))
+        state = replace(state, batches=(*state.batches, columns))
         for evaluated in evaluations:
             watch(evaluated)
     sound = outcome.poor_stand_in or (not outcome.faults and state.target.covers(state.columns, state.weight))

@@ -22,7 +22,7 @@ from npexp.inference.findings.checks import Checks, is_sampled
 from npexp.inference.parameters import with_derived
 from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
-from npexp.inference.sampler import sample
+from npexp.inference.sampler import SETTLED_SIZE, sample
 from npexp.inference.sampler.measured import Measured
 from npexp.inference.sampler.proposal import SUPPORT_DRAWS
 from npexp.inference.sampler.stopping import Verdict, diagnostics
@@ -35,6 +35,9 @@ from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "network_matched_filter_snr", "eos_index")
 RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
+# A hypothesis that lies this far below even with the best fit gets the calls in which a weak signal's posterior is found.
+_HOPELESS, _HOPELESS_CALLS = 12.0, 6000
+_FITS_ONLY_NOISE = 3.0  # in ln B: noise reaches it less than once in twenty
 _MENDABLE = 0.5  # in ln L: the finest heterodyne is about five times as accurate, which brings this within the check
 _MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
@@ -128,16 +131,25 @@ def _sampled(
     space = sampling_space(event, problem.prior, common, box)
     direct = sampling_space(event, problem.direct, common, box) if problem.direct else None
     try:
-        state = exploration.adapted(BinaryTarget, event, space, rng, workers, tally, direct)
+        relaxed, fallback = settings.relaxed(), None
+        ceiling = exploration.ceiling(space)
+        hopeless = bool(relaxed) and ceiling < exploration.ln_evidence - _HOPELESS
+        most_calls = _HOPELESS_CALLS if hopeless else np.inf
+        state = exploration.adapted(BinaryTarget, event, space, rng, workers, tally, direct, most_calls)
+        if hopeless and state.pool.effective_size < SETTLED_SIZE:
+            return _given_up(ceiling, checks)
         if checks.faults:  # a run that cannot count needs only to tell whether it could matter
             settings = ROUGH
-        elif state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT and (relaxed := settings.relaxed()):
-            settings, checks.diagnostics["ruled_out"] = relaxed, True
-        result = _judged(*sample(state, settings, rng, tally), tally, first := deepcopy(checks), rng)
+        elif relaxed and (hopeless or state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT):
+            settings = replace(relaxed, max_calls=2 * _HOPELESS_CALLS) if hopeless else relaxed
+            checks.diagnostics["ruled_out"] = True
+        elif state.pool.ln_evidence < _FITS_ONLY_NOISE:
+            fallback = relaxed
+        result = _judged(*sample(state, settings, rng, tally, fallback), tally, first := deepcopy(checks), rng)
         if list(first.faults) == ["inexact_likelihood"] and first.diagnostics["likelihood_error_rms"] < _MENDABLE:
             assert isinstance(state.target, BinaryTarget)
             state = replace(state, target=replace(state.target, final_accuracy=FINEST))
-            result = _judged(*sample(state, settings, rng, tally), tally, checks, rng)
+            result = _judged(*sample(state, settings, rng, tally, fallback), tally, checks, rng)
         return result
     except NoSupportFound:
         checks.faults["barely_in_window"] = (
@@ -146,6 +158,15 @@ def _sampled(
         # As if what it has there fitted as well as the window's average binary.
         rough = {"untrusted_ln_bayes_factor": exploration.ln_evidence - np.log(SUPPORT_DRAWS)}
         return Result.unconverged(checks.faults, checks.diagnostics | rough)
+
+
+def _given_up(ceiling: float, checks: Checks) -> Result:
+    checks.faults["ruled_out"] = (
+        f"So few of this hypothesis's binaries lie in the chirp-mass window that ln B is below about {ceiling:.0f}, "
+        "which rules it out. To measure it all the same, set sampler.max_calls."
+    )
+    bound = {"ruled_out": True, "untrusted_ln_bayes_factor": ceiling, "untrusted_error": 0.3}
+    return Result.unconverged(checks.faults, checks.diagnostics | bound)
 
 
 def _judged(

@@ -9,32 +9,39 @@ from npexp.inference.sampler.target import NoSupportFound
 from npexp.inference.settings import FastSettings
 
 SETTLED_SIZE = 400  # enough for two components; measuring goes on adapting
+_USUAL_CALLS = 20_000  # of a weak signal
 
 
 def sample(
-    state: Adapting, settings: FastSettings, rng: np.random.Generator, watch: Watcher = lambda _: None
+    state: Adapting,
+    settings: FastSettings,
+    rng: np.random.Generator,
+    watch: Watcher = lambda _: None,
+    fallback: FastSettings | None = None,
 ) -> tuple[Measuring, Verdict]:
-    """The target is rough at first, and later screened and trimmed. If measuring belies that, it starts again without."""
+    """The target is rough at first, and later screened and trimmed. If measuring belies that, it starts again without.
+
+    A run that has cost as much as a usual one need only meet the `fallback`.
+    """
+
+    def measured(start: Adapting, shortcuts: bool) -> tuple[Measuring, Verdict]:
+        """With `shortcuts`, it may return while more is wanted."""
+        target, guide = start.target, start.pool
+        target = target.trimmed(guide.columns | {"ln_weight": guide.ln_weight}) if shortcuts else target
+        state = Measuring(target=target, proposal=start.proposal, guide=guide, calls=start.calls, shortcuts=shortcuts)
+        while (outcome := verdict(state, fallback if fallback and state.calls > _USUAL_CALLS else settings)).more:
+            if shortcuts and state.terms and contradicts_guide(state):
+                break
+            state, evaluations = step(state, rng, outcome.more)
+            for columns in evaluations:
+                watch(columns)
+        return state, outcome
+
     state = sharpened(settled(state, SETTLED_SIZE, rng, watch), rng, final=True)
-    found, outcome = _measured(state, settings, rng, watch, shortcuts=True)
+    found, outcome = measured(state, shortcuts=True)
     if outcome.more or not found.target.covers(found.columns, found.weight):
-        state = Adapting(state.target, found.proposal, calls=found.calls)
-        state = sharpened(settled(state, SETTLED_SIZE, rng, watch), rng, final=True)
-        found, outcome = _measured(state, settings, rng, watch, shortcuts=False)
+        again = settled(Adapting(state.target, found.proposal, calls=found.calls), SETTLED_SIZE, rng, watch)
+        found, outcome = measured(sharpened(again, rng, final=True), shortcuts=False)
     if not found.effective_size:
         raise NoSupportFound
     return found, outcome
-
-
-def _measured(
-    start: Adapting, settings: FastSettings, rng: np.random.Generator, watch: Watcher, shortcuts: bool
-) -> tuple[Measuring, Verdict]:
-    """With `shortcuts`, it may return while more is wanted."""
-    state = Measuring(
-        target=start.target, proposal=start.proposal, guide=start.pool, calls=start.calls, shortcuts=shortcuts
-    )
-    while (outcome := verdict(state, settings)).more and not (shortcuts and state.terms and contradicts_guide(state)):
-        state, evaluations = step(state, rng, outcome.more)
-        for columns in evaluations:
-            watch(columns)
-    return state, outcome

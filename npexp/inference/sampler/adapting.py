@@ -49,11 +49,13 @@ def sharpened(state: Adapting, rng: np.random.Generator, final: bool = False) ->
     return replace(state, target=target)
 
 
-def settled(state: Adapting, size: float, rng: np.random.Generator, watch: Watcher = lambda _: None) -> Adapting:
+def settled(
+    state: Adapting, size: float, rng: np.random.Generator, watch: Watcher = lambda _: None, most_calls: float = np.inf
+) -> Adapting:
     """After rounds until the pool, untempered, has this effective size."""
     sharp_at = state.power
     for done in range(_MOST_ROUNDS - state.rounds):
-        if state.power and state.pool.effective_size >= size:
+        if state.power and (state.pool.effective_size >= size or state.calls >= most_calls):
             break
         if state.power and (done % _ROUNDS_PER_SHARPENING == 0 or 0 < _POWER_PER_SHARPENING * sharp_at < state.power):
             state, sharp_at = sharpened(state, rng), state.power

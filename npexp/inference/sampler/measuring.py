@@ -14,7 +14,7 @@ from npexp.arrays import Array, Columns, concatenate, select
 from npexp.inference.sampler.measured import Measured, ln_emphasis
 from npexp.inference.sampler.pool import Batch, Pool
 from npexp.inference.sampler.proposal import Fit, Proposal
-from npexp.inference.sampler.screening import FIRST_LEAST_CHANCE, LEAST_CHANCE, screened
+from npexp.inference.sampler.screening import screened
 
 _DEAREST_SCREEN = 0.6  # of the target's cost: a dearer one saves nothing, even if it is never wrong
 
@@ -25,7 +25,7 @@ class Measuring(Measured):
     guide: Pool
     """The first stage's points. They shape proposals, and their evidence is the unit of the terms."""
     shortcuts: bool = True
-    """Whether the target may be trimmed, and its draws screened by a rough one."""
+    """Whether draws may be screened by a rough target."""
     halves: tuple[Pool, Pool] = field(default_factory=lambda: (Pool(), Pool()))
     """The one that was filled last is first."""
 
@@ -44,8 +44,7 @@ class Measuring(Measured):
 
 def step(state: Measuring, rng: np.random.Generator, size: int) -> tuple[Measuring, list[Columns]]:
     """One more batch. Also returns the evaluations that it took."""
-    first = not state.terms
-    state = state if first else _refitted(state, rng)
+    state = _refitted(state, rng) if state.terms else state
     target = state.target
     rough, cost = target.rough or (target, 1.0)
     screening = state.shortcuts and cost <= _DEAREST_SCREEN
@@ -54,12 +53,10 @@ def step(state: Measuring, rng: np.random.Generator, size: int) -> tuple[Measuri
     if screening:
         ln_weight = whole.columns["ln_weight"]
         ln_weight = ln_weight + ln_emphasis(target.reported(whole.columns), ln_weight)
-        rows, ln_chance = screened(ln_weight, cost, FIRST_LEAST_CHANCE if first else LEAST_CHANCE, rng)
+        rows, ln_chance = screened(ln_weight, cost, rng)
         batch = whole.evaluated_by(target, rows, ln_chance)
     state, evaluations = state.counting(batch.columns, rows, len(whole), batch.drawn, rng)
-    if state.shortcuts and first:
-        target = target.trimmed(batch.columns, whole.columns if screening else None)
-    return replace(state, target=target, halves=(state.halves[1].with_batch(batch), state.halves[0])), evaluations
+    return replace(state, halves=(state.halves[1].with_batch(batch), state.halves[0])), evaluations
 
 
 def _refitted(state: Measuring, rng: np.random.Generator) -> Measuring:

@@ -9,12 +9,11 @@ import numpy as np
 from npexp.arrays import Array
 from npexp.weights import normalised
 
-# By trial. The first batch also shows where the stand-in is wrong, so more of it is kept.
-LEAST_CHANCE, FIRST_LEAST_CHANCE = 0.02, 0.2
+_LEAST_CHANCE = 0.02  # by trial: it bounds the weights where the stand-in is wrong
 _THRESHOLDS = np.geomspace(0.01, 30, 36)  # of the mean weight
 
 
-def screened(ln_predicted: Array, cost: float, least_chance: float, rng: np.random.Generator) -> tuple[Array, Array]:
+def screened(ln_predicted: Array, cost: float, rng: np.random.Generator) -> tuple[Array, Array]:
     """The rows that are kept, and the log of each one's chance. A draw's prediction has this `cost`, over the target's.
 
     Weights above a threshold are always kept. It is the one that gives the most effective samples for the cost.
@@ -22,7 +21,7 @@ def screened(ln_predicted: Array, cost: float, least_chance: float, rng: np.rand
     if not np.isfinite(ln_predicted).any():
         return np.arange(len(ln_predicted)), np.zeros(len(ln_predicted))
     weight = normalised(ln_predicted) * len(ln_predicted)
-    chances = np.clip(weight / _THRESHOLDS[:, None], least_chance, 1)
+    chances = np.clip(weight / _THRESHOLDS[:, None], _LEAST_CHANCE, 1)
     # The few heaviest draws would set the threshold by chance.
     squares = np.minimum(weight, _THRESHOLDS[-1]) ** 2
     chance = chances[np.argmin((cost + chances.mean(axis=1)) * (squares / chances).mean(axis=1))]

@@ -82,8 +82,8 @@ class Target(ABC):
         """Accurate enough near these draws for a posterior that is tempered by this power; with None, for a result."""
         return self
 
-    def trimmed(self, batch: Columns, rough_batch: Columns | None = None) -> "Target":
-        """Cheaper, by leaving out what does not matter to this batch of weighted evaluations. So is its `rough` one."""
+    def trimmed(self, batch: Columns) -> "Target":
+        """Cheaper, by leaving out what does not matter to these weighted evaluations, its own or a rough one's."""
         return self
 
     def covers(self, columns: Columns, weight: Array) -> bool:

@@ -19,9 +19,10 @@ from npexp.priors.common import CommonPriors
 from npexp.priors.prior import Prior
 
 _FIRST_DRAWS = 64  # by trial: of the extrinsic parameters, before any guide
-_TEMPERED_ERROR = 0.25  # in the tempered ln L: it costs 6% of the effective size
 _IDLE_LN_WEIGHT = 12.0  # a batch's draws below this, together, weigh less than 1% of its heaviest
 TIME_MARGIN = 0.004  # seconds: a few times the error of an arrival time at an SNR of 8
+_PROBES = 16  # of the earliest, of the latest, and of the heaviest
+_WORTH_TRIMMING = 0.5  # of the times: in noise most of them matter
 _EDGE_SHARE = 3e-3  # a tenth of the default error of ln B
 
 
@@ -43,6 +44,7 @@ class BinaryTarget(Target):
     space: Space
     likelihood: FastLikelihood
     accuracy: Accuracy
+    """For the untempered posterior."""
     direct: Space | None = None
     """If `space` has a flow, the same coordinates under the direct prior."""
     final_accuracy: Accuracy = FINAL
@@ -59,14 +61,16 @@ class BinaryTarget(Target):
         rng: np.random.Generator,
         workers: int = 1,
         direct: Space | None = None,
+        power: float | None = None,
     ) -> "BinaryTarget":
-        """Of this accuracy for the proposal's draws."""
+        """Of this accuracy for the proposal's draws, or only as far as a posterior of this `power` needs."""
         binaries = select(space.binaries(proposal.draw_allowed(SHARPENING_DRAWS, rng)[1])[1], slice(SHARPENING_DRAWS))
         law, distances = space.common.priors["luminosity_distance"], None
         if "luminosity_distance" not in binaries:
             distances = DistancePrior.of(law.cdf, *space.common.limits("luminosity_distance"))
             binaries["luminosity_distance"] = law.rescale(rng.random(len(binaries["mass_1"])))
-        likelihood = FastLikelihood.around(event, binaries, time_prior(space.common, event), accuracy, workers)
+        first = accuracy.tempered(power) if power else accuracy
+        likelihood = FastLikelihood.around(event, binaries, time_prior(space.common, event), first, workers)
         return cls(space, replace(likelihood, draws=_FIRST_DRAWS, distance_prior=distances), accuracy, direct)
 
     def __call__(self, points: Array, random: Array) -> Columns:
@@ -99,20 +103,31 @@ class BinaryTarget(Target):
 
     def sharpened(self, draws: Columns, power: float | None) -> "BinaryTarget":
         old = self.likelihood
-        accuracy = replace(self.accuracy, ln_likelihood_error=_TEMPERED_ERROR / power) if power else self.final_accuracy
+        accuracy = self.accuracy.tempered(power) if power else self.final_accuracy
         new = FastLikelihood.around(old.event, draws, old.time_prior, accuracy)
         new = replace(old, heterodyne=new.heterodyne, window=new.window)
-        return replace(self, likelihood=new, accuracy=accuracy, rough_likelihood=None if power else old)
+        if power:
+            return replace(self, likelihood=new, rough_likelihood=None)
+        return replace(self, likelihood=new, accuracy=accuracy, rough_likelihood=old)
 
-    def trimmed(self, batch: Columns, rough_batch: Columns | None = None) -> "BinaryTarget":
-        rough = self.rough_likelihood and rough_batch and _narrowed(self.rough_likelihood, rough_batch)
-        return replace(self, likelihood=_narrowed(self.likelihood, batch), rough_likelihood=rough or None)
+    def trimmed(self, batch: Columns) -> "BinaryTarget":
+        batch = select(batch, batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT)
+        if not len(times := batch["lagged_time"]):
+            return self
+        # The batch may come from another heterodyne, which counts these times from another template.
+        rows = np.r_[np.argsort(times)[:_PROBES], np.argsort(times)[-_PROBES:], np.argsort(batch["ln_weight"])[-_PROBES:]]
+        random = np.random.default_rng(0).random((len(rows), self.random_numbers))
+
+        def narrowed(likelihood: FastLikelihood) -> FastLikelihood:
+            own = likelihood(self.space.binaries(batch["point"][rows])[1], random)["lagged_time"]
+            both = np.r_[own, times + np.median((own - times[rows])[-_PROBES:])]
+            if np.isnan(both[-1]) or np.nanmax(both) - np.nanmin(both) > _WORTH_TRIMMING * np.ptp(likelihood.window):
+                return likelihood
+            return likelihood.narrowed(np.nanmin(both) - TIME_MARGIN, np.nanmax(both) + TIME_MARGIN)
+
+        rough = self.rough_likelihood and narrowed(self.rough_likelihood)
+        return replace(self, likelihood=narrowed(self.likelihood), rough_likelihood=rough)
 
     def covers(self, columns: Columns, weight: Array) -> bool:
         near = self.likelihood.near_dropped_times(columns["lagged_time"], TIME_MARGIN / 2)
         return bool(weight[near].sum() <= _EDGE_SHARE * weight.sum())
-
-
-def _narrowed(likelihood: FastLikelihood, batch: Columns) -> FastLikelihood:
-    times = batch["lagged_time"][batch["ln_weight"] > batch["ln_weight"].max() - _IDLE_LN_WEIGHT]
-    return likelihood.narrowed(times.min() - TIME_MARGIN, times.max() + TIME_MARGIN) if len(times) else likelihood
