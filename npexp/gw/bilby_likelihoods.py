@@ -52,6 +52,10 @@ class _Generator(bilby.gw.WaveformGenerator):
 class _GridGenerator(_Generator):
     """bilby's own calls of LAL on the whole grid, times any factor for matter."""
 
+    def __init__(self, event: Event, multibanded: bool = False) -> None:
+        super().__init__(event)
+        self.multibanded = multibanded
+
     def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns:
         converted = self.parameter_conversion(dict(parameters))[0]
         binary = one_row({name: converted[name] for name in PARAMETERS})
@@ -66,24 +70,27 @@ class _GridGenerator(_Generator):
             "waveform_approximant": str(model.lal_models(binary)[0]),
             "reference_frequency": model.reference_frequency,
             "minimum_frequency": self.frequency_array[bins[0]],
-            # On an even grid LAL interpolates the precession angles, to about 1e-3 rad, unless these are zero.
-            "PhenomXHMThresholdMband": 0.0,
-            "PhenomXPHMThresholdMband": 0.0,
         }
+        if not (self.multibanded and model.modes not in ((), ((2, 2),))):
+            # On an even grid LAL interpolates the precession angles, to about 1e-3 rad, unless these are zero.
+            arguments |= {"PhenomXHMThresholdMband": 0.0, "PhenomXPHMThresholdMband": 0.0}
         if model.modes:
             arguments |= {"mode_array": model.signed_modes, "maximum_frequency": frequencies[-1] + 1}
         plain = bilby.gw.source.lal_binary_neutron_star(self.frequency_array, **row(binary, 0), **arguments)
         return np.array([[plain["plus"][bins], plain["cross"][bins]]]) * factor
 
 
-def exact_likelihood(event: Event) -> Any:
-    """bilby's plain likelihood and waveform. They share with the fast ones only npexp's factors for matter."""
-    return bilby.gw.GravitationalWaveTransient(interferometers(event), _GridGenerator(event))
+def exact_likelihood(event: Event, multibanded: bool = False) -> Any:
+    """bilby's plain likelihood and waveform. They share with the fast ones only npexp's factors for matter.
+
+    If `multibanded`, LAL interpolates the higher harmonics, as it does by default.
+    """
+    return bilby.gw.GravitationalWaveTransient(interferometers(event), _GridGenerator(event, multibanded))
 
 
-def exact_ln_likelihood(event: Event, samples: Columns) -> Array:
+def exact_ln_likelihood(event: Event, samples: Columns, multibanded: bool = False) -> Array:
     """The log likelihood ratio to noise."""
-    likelihood = exact_likelihood(event)
+    likelihood = exact_likelihood(event, multibanded)
     return np.array([likelihood.log_likelihood_ratio(row(samples, i)) for i in range(len(samples["mass_1"]))])
 
 

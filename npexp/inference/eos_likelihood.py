@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, select
+from npexp.eos.tide_table import TideTable
 from npexp.errors import require
 from npexp.inference.constrain import EventLikelihood
 from npexp.inference.constrain.tidal_profiles import TidalProfiles
@@ -19,8 +20,10 @@ from npexp.inference.fast import run_fast
 from npexp.inference.findings.components import component_properties
 from npexp.inference.problem import Problem
 from npexp.inference.settings import FastSettings
+from npexp.memory import Memory
 from npexp.priors.direct import DirectPrior
 from npexp.priors.sources import Source
+from npexp.weights import choose
 
 _SAMPLES = 1500
 _PAIRS_AT_ONCE = 200_000
@@ -39,6 +42,7 @@ def eos_likelihoods(
     seed: int = 0,
     exploration: Exploration | None = None,
     workers: int = 1,
+    memory: Memory | None = None,
 ) -> EventLikelihood:
     """Bayes factors against noise, under the problem's `DirectPrior` cut down to each of its EOSs.
 
@@ -48,7 +52,7 @@ def eos_likelihoods(
     assert isinstance(direct, DirectPrior)
     check_source(direct.source)
     exploration = exploration or exploration_for(problem, seed, workers)
-    result = run_fast(problem, settings, seed, exploration, workers)
+    result = run_fast(problem, settings, seed, exploration, workers, memory)
     if result.ln_bayes_factor is None or result.ln_bayes_factor_error is None:
         return EventLikelihood(
             np.full(len(direct.eos_set), -np.inf), {"status": result.status, "reason": result.reason}
@@ -78,7 +82,7 @@ def eos_likelihoods(
     error[unresolved & ~(ln_share >= -_RESOLVED_DEPTH)] = np.nan
     for eos in np.flatnonzero(unresolved) if len(direct.eos_set) <= _FEW_EOSS else ():
         prior = DirectPrior(direct.source, direct.masses.population, direct.eos_set.subset(np.array([eos])))
-        alone = run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers)
+        alone = run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers, memory)
         if alone.status != "unconverged":
             ln_likelihood[eos] = (alone.ln_bayes_factor or -np.inf) + np.log(prior.held[0] / direct.held[eos])
             error[eos] = alone.ln_bayes_factor_error or 0.0
@@ -98,19 +102,21 @@ def _split(direct: DirectPrior, profiles: TidalProfiles, ejecta_fit: str, rng: n
     eos_set, count, samples = direct.eos_set, len(profiles), profiles.samples
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     sums, drawn, choices = np.zeros((2, len(eos_set))), np.zeros(count, int), np.zeros((count, 2))
+    tables = {body: TideTable(eos_set, masses[:, body - 1]) for body in direct.source.stars}
+    branched, factor = np.flatnonzero(eos_set.has_several_branches), 1 / direct.held
     step = max(_PAIRS_AT_ONCE // len(eos_set), 1)
     for rows in np.split(np.arange(count), np.arange(step, count, step)):
-        sample, eos = (index.ravel() for index in np.meshgrid(rows, np.arange(len(eos_set)), indexing="ij"))
-        choice = rng.random((len(eos), 2)) if eos_set.has_several_branches.any() else np.zeros((len(eos), 2))
-        tides = direct.tides_on(eos, masses[sample, 0], masses[sample, 1], choice.T)
+        choice = rng.random((2, len(rows), len(branched)))
+        tides = dict.fromkeys(("lambda_1", "lambda_2"), np.zeros((1, 1), np.float32))
+        tides |= {f"lambda_{body}": table(masses[rows, body - 1], choice[body - 1]) for body, table in tables.items()}
         low, high = direct.masses.m_tov_range(*masses[rows].T[..., None])
-        allowed = (low <= eos_set.m_tov) & (eos_set.m_tov < high)
-        ratio = np.nan_to_num(np.exp(profiles.ln_ratio(sample, tides))).reshape(len(rows), -1) * allowed / direct.held
-        cumulative = np.cumsum(ratio * eos_set.weight, axis=1)
-        ratio /= cumulative[:, -1:]
-        sums += ratio.sum(axis=0), np.square(ratio).sum(axis=0)
-        drawn[rows] = (cumulative < rng.random((len(rows), 1)) * cumulative[:, -1:]).sum(axis=1)
-        choices[rows] = choice.reshape(len(rows), -1, 2)[np.arange(len(rows)), drawn[rows]]
+        ratio = np.exp(profiles.ln_ratio(rows, tides)) * ((low <= eos_set.m_tov) & (eos_set.m_tov < high)) * factor
+        ratio /= ratio @ eos_set.weight[:, None]
+        sums[0] += ratio.sum(axis=0)
+        sums[1] += np.einsum("se,se->e", ratio, ratio)
+        drawn[rows] = choose(ratio * eos_set.weight, rng)
+        sample, place = np.nonzero(drawn[rows, None] == branched)
+        choices[rows[sample]] = choice[:, sample, place].T
     mean, square = sums / count
     with np.errstate(invalid="ignore", divide="ignore"):
         scatter = np.sqrt(np.maximum(square / mean**2 - 1, 0))

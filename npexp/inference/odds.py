@@ -8,6 +8,7 @@ from statistics import fmean
 from typing import Any
 
 from npexp.errors import require
+from npexp.inference.covariance import combined_error
 from npexp.inference.findings.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, railing
 from npexp.priors.sources import NEUTRON_STARS
 
@@ -116,16 +117,15 @@ def classify(
     if reason:
         return Classification([], {}, {}, reason, prior)
 
+    spreads = [
+        error if run["status"] == "ok" else math.hypot(error, math.log(_ROUGH_FACTOR))
+        for run, (_, error) in zip(runs, evidences, strict=True)
+    ]
+
     def of(sources: Collection[str]) -> tuple[float, float]:
         total = sum(chance for chance, run in zip(chances, runs, strict=True) if run["source"] in sources)
-        # Runs with the very same evidence, as bbh under several EOS sets, are one measurement. So are those that
-        # weigh the same posterior samples.
-        shifts: dict[object, float] = {}
-        for chance, run, (ln_evidence, error) in zip(chances, runs, evidences, strict=True):
-            spread = error if run["status"] == "ok" else math.hypot(error, math.log(_ROUGH_FACTOR))
-            shared = run["source"] if run.get("from_samples") else ln_evidence
-            shifts[shared] = shifts.get(shared, 0.0) + chance * ((run["source"] in sources) - total) * spread
-        return min(total, 1.0), math.hypot(*shifts.values())
+        slopes = [chance * ((run["source"] in sources) - total) for chance, run in zip(chances, runs, strict=True)]
+        return min(total, 1.0), combined_error(runs, slopes, spreads)
 
     classes = {
         name: of(members)

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from npexp import storage
+from npexp.inference.covariance import combined_error
 from npexp.inference.findings.doubts import CLEAR_SIGNAL
 
 Summaries = Mapping[Path, dict[str, Any]]
@@ -44,9 +45,9 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
         reference = best.get(run["data_key"]) if run["status"] == "ok" else None
         if reference:
             difference = (run["ln_bayes_factor"] - reference["ln_bayes_factor"]) / np.log(10)
-            other_error = 0.0 if run is reference else reference["ln_bayes_factor_error"]
+            error = combined_error([run, reference], [1, -(run is not reference)])
             row["log10_bayes_factor"] = difference
-            row["log10_bayes_factor_error"] = np.hypot(run["ln_bayes_factor_error"], other_error) / np.log(10)
+            row["log10_bayes_factor_error"] = error / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
             if reference["ln_bayes_factor"] < CLEAR_SIGNAL and not reference.get("from_samples"):
                 row["jeffreys"] = "no signal"

@@ -105,7 +105,7 @@ class Steps:
         assert isinstance(sampler, FastSettings)
 
         def weigh() -> EventLikelihood:
-            return eos_likelihoods(problem, sampler, self.seed, self.exploration(problem), self.workers)
+            return eos_likelihoods(problem, sampler, self.seed, self.exploration(problem), self.workers, self.memory)
 
         return self.memory.get("eos_likelihood", self._key(hypothesis, event), weigh, EventLikelihood.load)
 

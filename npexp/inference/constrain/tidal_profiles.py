@@ -79,25 +79,23 @@ class TidalProfiles:
         return True
 
     def ln_ratio(self, rows: Array, tides: Columns) -> Array:
-        """The log likelihood of these samples with these tides, less that with their own. NaN for NaN tides."""
-        place = self._coordinates(rows, tides)
-        low, high = self._limits[:, :, rows]
-        return _look_up(self._table, rows, (place - low) / (high - low))
+        """The log likelihood of these samples with tides [sample, any number], less that with their own."""
+        weights, centre = self._weights[:, rows, None].astype(np.float32), self._centre[rows, None].astype(np.float32)
+        first = weights[0] * tides["lambda_1"]
+        effective = first + weights[1] * tides["lambda_2"]
+        stretched = np.arcsinh((effective - centre) / self._width)
+        return _look_up(self._table[rows], self._limits[:, :, rows], stretched, first / effective)
 
     def miss(self, tides: Columns) -> Array:
         """The relative error of the likelihood that `ln_ratio` gives, for the first samples with these tides."""
         rows = np.arange(min(_CHECKED, len(self)))
         tides = {name: tides[name][rows] for name in ("lambda_1", "lambda_2")}
-        return -np.expm1(self._exact(rows, tides) - self.ln_ratio(rows, tides))
+        predicted = self.ln_ratio(rows, {name: values[:, None].astype(np.float32) for name, values in tides.items()})
+        return -np.expm1(self._exact(rows, tides) - predicted[:, 0])
 
     def _exact(self, rows: Array, tides: Columns) -> Array:
         ln_marginal = self._likelihood(select(self._held, rows) | tides, self._random[rows])["ln_marginal"]
         return np.fmax(ln_marginal - self._own[rows], _FLOOR)
-
-    def _coordinates(self, rows: Array, tides: Columns) -> Array:
-        first = self._weights[0, rows] * tides["lambda_1"]
-        effective = first + self._weights[1, rows] * tides["lambda_2"]
-        return np.array([np.arcsinh((effective - self._centre[rows]) / self._width), first / effective])
 
     def _tides(self, rows: Array, unit: Array) -> Columns:
         low, high = self._limits[:, :, rows]
@@ -128,17 +126,22 @@ class TidalProfiles:
 
 
 @numba.njit(cache=True)
-def _look_up(table: Array, rows: Array, unit: Array) -> Array:
-    """Bilinear. Beyond the table the likelihood goes on falling if it was, and otherwise stays level."""
-    result = np.full(len(rows), np.nan)
-    for i in range(len(rows)):
-        if np.isnan(unit[0, i]):
-            continue
-        own = table[rows[i]]
-        x, y = unit[0, i] * (own.shape[0] - 1), unit[1, i] * (own.shape[1] - 1)
-        row, column = min(max(int(x), 0), own.shape[0] - 2), min(max(int(y), 0), own.shape[1] - 2)
-        x, y = x - row, y - column
-        near = own[row, column] * (1 - y) + own[row, column + 1] * y
-        far = own[row + 1, column] * (1 - y) + own[row + 1, column + 1] * y
-        result[i] = min(near * (1 - x) + far * x, max(near, far))
+def _look_up(tables: Array, limits: Array, stretched: Array, share: Array) -> Array:
+    """Bilinear. Beyond a table the likelihood goes on falling if it was, and otherwise stays level."""
+    result = np.full(share.shape, -np.inf, np.float32)
+    for i, own in enumerate(tables):
+        low_x, low_y = limits[0, 0, i], limits[0, 1, i]
+        scale_x, scale_y = (
+            (own.shape[0] - 1) / (limits[1, 0, i] - low_x),
+            (own.shape[1] - 1) / (limits[1, 1, i] - low_y),
+        )
+        for k in range(share.shape[1]):
+            if np.isnan(share[i, k]):
+                continue
+            x, y = (stretched[i, k] - low_x) * scale_x, (share[i, k] - low_y) * scale_y
+            row, column = min(max(int(x), 0), own.shape[0] - 2), min(max(int(y), 0), own.shape[1] - 2)
+            x, y = x - row, y - column
+            near = own[row, column] * (1 - y) + own[row, column + 1] * y
+            far = own[row + 1, column] * (1 - y) + own[row + 1, column + 1] * y
+            result[i, k] = min(near * (1 - x) + far * x, max(near, far))
     return result

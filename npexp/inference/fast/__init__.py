@@ -35,7 +35,7 @@ from npexp.progress import progress_bar
 
 _ALSO_KEPT = ("chirp_mass", "mass_ratio", "redshift", "log_likelihood", "network_matched_filter_snr", "eos_index")
 RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
-# A hypothesis that lies this far below even with the best fit gets the calls in which a weak signal's posterior is found.
+# One that lies this far below even at its ceiling gets only the calls in which a weak signal's posterior is found.
 _HOPELESS, _HOPELESS_CALLS = 12.0, 6000
 _FITS_ONLY_NOISE = 3.0  # in ln B: noise reaches it less than once in twenty
 _MENDABLE = 0.5  # in ln L: the finest heterodyne is about five times as accurate, which brings this within the check

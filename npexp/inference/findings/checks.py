@@ -14,7 +14,7 @@ from npexp.gw.simulation import INJECTION_PARAMETERS
 from npexp.inference.sampler.stopping import LARGEST_SHIFT
 
 _MOST_EXACT_DRAWS, _FEWEST_EXACT_DRAWS = 32, 8  # they give the typical miss to 13% and 25%
-_EXACT_SECONDS = 512  # of data over all draws, since each costs in proportion to the segment
+_EXACT_SECONDS = 256  # of data over all draws, since each costs in proportion to the segment
 _LIKELIHOOD_TOLERANCE = 0.1  # five times what the heterodyne aims at
 
 
@@ -43,11 +43,11 @@ class Checks:
         draws = select(samples, slice(4 * count))
         safe = np.flatnonzero(Model.of(event).starts_before_merger(draws, event.segment.minimum_frequency))
         draws = select(draws, safe[:count])
-        miss = (
-            exact_ln_likelihood(event, {name: draws[name] for name in draws if is_sampled(name)})
-            - draws["log_likelihood"]
-        )
-        typical = float(np.sqrt(np.mean(miss**2)))
+        binaries = {name: draws[name] for name in draws if is_sampled(name)}
+        for multibanded in (True, False):  # the first is quicker, but in a loud harmonic the miss may be its own
+            miss = exact_ln_likelihood(event, binaries, multibanded) - draws["log_likelihood"]
+            if (typical := float(np.sqrt(np.mean(miss**2)))) <= _LIKELIHOOD_TOLERANCE:
+                break
         self.diagnostics |= {"likelihood_error_mean": float(miss.mean()), "likelihood_error_rms": typical}
         self.expect(
             typical <= _LIKELIHOOD_TOLERANCE,

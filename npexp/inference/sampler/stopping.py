@@ -40,6 +40,7 @@ def verdict(state: Measured, settings: FastSettings) -> Verdict:
     poor = state.target.exact is not None and (
         abs(ln_own - ln_exact) > LARGEST_SHIFT + 2 * error
         or (overdue and not error <= max(settings.target_error, 2 * own_error))
+        or (state.effective_size >= settings.effective_samples and error > 2 * max(settings.target_error, own_error))
     )
     faults = (_too_few(state, settings),) if shortfall > 1 else _doubts(state)
     if state.calls >= budget or poor or (overdue and spent * shortfall > _PATIENCE * budget):

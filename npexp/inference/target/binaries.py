@@ -115,7 +115,9 @@ class BinaryTarget(Target):
         if not len(times := batch["lagged_time"]):
             return self
         # The batch may come from another heterodyne, which counts these times from another template.
-        rows = np.r_[np.argsort(times)[:_PROBES], np.argsort(times)[-_PROBES:], np.argsort(batch["ln_weight"])[-_PROBES:]]
+        rows = np.r_[
+            np.argsort(times)[:_PROBES], np.argsort(times)[-_PROBES:], np.argsort(batch["ln_weight"])[-_PROBES:]
+        ]
         random = np.random.default_rng(0).random((len(rows), self.random_numbers))
 
         def narrowed(likelihood: FastLikelihood) -> FastLikelihood:

@@ -1,6 +1,7 @@
 """The `npexp` command. Heavy libraries are imported only once a job needs them."""
 
 import argparse
+import gc
 import importlib
 import logging
 import os
@@ -14,7 +15,9 @@ from hydra.types import RunMode
 from omegaconf import DictConfig
 
 from npexp.errors import require
+from npexp.parallel import RARE_COLLECTION
 from npexp.workflow.cli.guard import sweep_folders
+from npexp.workflow.cli.head_start import dismiss
 from npexp.workflow.inputs.job_config import job_config, register_configs, with_event_options, with_new_detectors
 from npexp.workflow.jobs.messages import BAD_INPUT, message
 from npexp.workflow.jobs.summaries import SUMMARY, holds_result
@@ -77,6 +80,7 @@ def run_job(hydra_config: DictConfig) -> None:
 
 
 def main() -> None:
+    gc.set_threshold(RARE_COLLECTION)
     register_configs()
     os.environ["HYDRA_FULL_ERROR"] = "1"  # so that errors reach the handlers below
     os.environ["GWPY_RCPARAMS"] = "0"  # or figures would change their style once gwpy is imported
@@ -96,7 +100,10 @@ def main() -> None:
     except KeyboardInterrupt:
         sys.exit(130)
     finally:
-        failures = _finish_sweep() if sweep_folders else 0
+        try:
+            failures = _finish_sweep() if sweep_folders else 0
+        finally:
+            dismiss()
     if failures:
         sys.exit(1)
 

@@ -14,6 +14,7 @@ from omegaconf import DictConfig, OmegaConf
 from npexp.errors import InputError, require
 from npexp.inference.odds import GROUPS, ambiguous_odds, check_odds
 from npexp.priors.sources import NEUTRON_STARS
+from npexp.workflow.cli.head_start import head_start
 from npexp.workflow.cli.preflight import check_sweep
 from npexp.workflow.jobs.messages import BAD_INPUT, message
 from npexp.workflow.jobs.summaries import SUMMARY, holds_result
@@ -44,6 +45,7 @@ def _admit(config: DictConfig, folder: Path, sweep: bool) -> None:
                 not any(holds_result(path.parent) for path in folder.glob(f"**/{SUMMARY}" if sweep else SUMMARY)),
                 f"{folder} already holds a result. Choose another folder, or remove that one.",
             )
+        head_start(config, sweep)
         if sweep:
             check_sweep(config)
     except BAD_INPUT as error:

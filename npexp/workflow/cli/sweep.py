@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
+from npexp.workflow.jobs.assistant import tracker_for
 from npexp.workflow.jobs.summaries import read_summaries
-from npexp.workflow.jobs.tracking import Tracker
 
 
 def finish_sweep(folder: Path, outputs: Path) -> int:
@@ -16,7 +16,7 @@ def finish_sweep(folder: Path, outputs: Path) -> int:
 
     files = write_report(folder, summaries)
     failures = sum(summary["status"] == "failed" for summary in summaries.values())
-    tracker = Tracker(outputs)
+    tracker = tracker_for(outputs)
     tracker.open_sweep(folder)
     tracker.log_metrics({0: {"jobs": len(summaries), "failed_jobs": failures}})
     tracker.finish(files, failed=failures > 0)

@@ -1,23 +1,16 @@
 """From the sampler's config to the steps of an analysis."""
 
-from joblib import cpu_count
-
 from npexp.errors import require
 from npexp.inference.analysis.steps import Steps
 from npexp.inference.nested import BilbySettings
 from npexp.inference.settings import FastSettings
+from npexp.workflow.inputs.cores import sampler_cores
 from npexp.workflow.inputs.schema import Config, SamplerConfig
 from npexp.workflow.inputs.workspace import Workspace
 
-_MOST_SAMPLER_CORES = 4  # a batch of waveforms is too small to keep many busy
-
-
-def cores(config: Config, shares_machine: bool) -> int:
-    return config.workers or (1 if shares_machine else cpu_count())
-
 
 def get_steps(config: Config, workspace: Workspace, shares_machine: bool = False) -> Steps:
-    workers = config.workers or min(cores(config, shares_machine), _MOST_SAMPLER_CORES)
+    workers = sampler_cores(config.workers, shares_machine)
     return Steps(workspace.cache, sampler_settings(config.sampler), config.seed, workers, config.workers or 1)
 
 

@@ -38,7 +38,7 @@ STEPS = {
     "event_likelihood": Step(1, after=("exploration",)),
     "result": Step(6, after=("event_likelihood",)),
     "refined_set": Step(1, after=("eos_set", "result")),
-    "eos_likelihood": Step(3, after=("result",)),
+    "eos_likelihood": Step(4, after=("result",)),
     "campaign": Step(4, after=("result", "survey")),
 }
 

@@ -12,10 +12,10 @@ from npexp import storage
 from npexp.errors import InputError, require
 from npexp.workflow.inputs.schema import Config
 from npexp.workflow.inputs.workspace import Workspace, content_hash
+from npexp.workflow.jobs.assistant import tracker_for
 from npexp.workflow.jobs.cache import Cache
 from npexp.workflow.jobs.provenance import versions
 from npexp.workflow.jobs.summaries import CONFIG, SUMMARY, Summary, holds_result, read_json, read_summary
-from npexp.workflow.jobs.tracking import Tracker
 
 _LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex", ".fits")
 _LARGEST_LOGGED_BYTES = 100e6
@@ -35,7 +35,7 @@ class Job:
     """Whether a launcher runs other jobs beside this one."""
 
     def __post_init__(self) -> None:
-        self.cache, self.tracker = Cache(self.outputs / "cache"), Tracker(self.outputs)
+        self.cache, self.tracker = Cache(self.outputs / "cache"), tracker_for(self.outputs)
         self.workspace = Workspace.of(self.config, self.cache)
 
     def run(self, task: Callable[["Job"], Summary], identity: Summary, name: str) -> Summary:

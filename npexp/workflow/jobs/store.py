@@ -42,6 +42,14 @@ def _experiment_tags() -> dict[str, str]:
     return {"mlflow.sharedViewState.hypotheses": json.dumps(view)}
 
 
+def import_client() -> Any:
+    for name, value in _ENVIRONMENT.items():
+        os.environ.setdefault(name, value)
+    from mlflow import MlflowClient
+
+    return MlflowClient
+
+
 class Store:
     def __init__(self, outputs: Path) -> None:
         self.outputs = outputs
@@ -53,16 +61,13 @@ class Store:
 
     @cached_property
     def _connection(self) -> tuple[Any, str]:
-        for name, value in _ENVIRONMENT.items():
-            os.environ.setdefault(name, value)
-        from mlflow import MlflowClient
-
+        connect = import_client()
         database, folder = self.outputs / "mlflow.db", self.outputs / "mlflow_artifacts"
         uri = os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{database}"
         # A server keeps artifacts itself; beside a database they need a folder.
         artifacts = None if uri.startswith("http") else folder.as_uri()
         with self.lock():
-            client = MlflowClient(uri)
+            client = connect(uri)
             found = client.get_experiment_by_name(EXPERIMENT)
             is_own = Path(uri.removeprefix("sqlite:///")).resolve() == database.resolve()
             if found and is_own and found.artifact_location != artifacts:

@@ -15,10 +15,11 @@ from npexp.inference.settings import CampaignSettings, FastSettings
 from npexp.parallel import each
 from npexp.progress import progress_bar
 from npexp.report.campaign import report_campaign
+from npexp.workflow.inputs.cores import cores
 from npexp.workflow.inputs.entries import typed
 from npexp.workflow.inputs.events import segment_settings
 from npexp.workflow.inputs.hypotheses import Choices, flow_trainer, get_source
-from npexp.workflow.inputs.samplers import cores, sampler_settings
+from npexp.workflow.inputs.samplers import sampler_settings
 from npexp.workflow.jobs.cache import Cache
 from npexp.workflow.jobs.job import Job
 from npexp.workflow.jobs.summaries import Summary
@@ -32,7 +33,7 @@ def run(job: Job) -> Summary:
     study, numbers = _study(job, sources), range(config.campaign.size)
     # Jobs that run the same campaign share it: each takes the events that no other has, then waits for the rest.
     with progress_bar("Campaign", "events", len(numbers)) as bar:
-        for _ in each(partial(_if_unclaimed, study, job.cache), numbers, cores(config, job.shares_machine)):
+        for _ in each(partial(_if_unclaimed, study, job.cache), numbers, cores(config.workers, job.shares_machine)):
             bar.update()
     events = [study.event(number) for number in numbers]
     storage.write_text(job.folder / "events.json", json.dumps([_entry(study, event) for event in events], indent=1))

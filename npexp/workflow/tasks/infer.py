@@ -18,6 +18,7 @@ from npexp.workflow.inputs.observations import get_published
 from npexp.workflow.inputs.samplers import get_steps
 from npexp.workflow.inputs.schema import Config
 from npexp.workflow.inputs.workspace import Workspace
+from npexp.workflow.jobs.assistant import meanwhile
 from npexp.workflow.jobs.job import Job
 from npexp.workflow.jobs.summaries import Summary
 
@@ -58,6 +59,10 @@ def _write_files(job: Job, analysis: Analysis) -> None:
     config, folder, result, event = job.config, job.folder, analysis.result, analysis.event
     if not analysis.prior:
         return
+    shown = {name: result.samples[name] for name in POSTERIOR_PARAMETERS if name in result.samples}
+    drawn = (
+        meanwhile(corner_plot, folder / "corner.png", {"posterior": shown}, list(shown)) if result.parameters else None
+    )
     if event:
         key = [event.digest, event.inpainted]
         picture = job.workspace.cache.get("event_figure", key, lambda: EventPicture.of(event), EventPicture.load)
@@ -70,9 +75,8 @@ def _write_files(job: Job, analysis: Analysis) -> None:
     if result.samples and analysis.problem:
         names = config.sampler.name, f"{config.source.name}_{config.population.name}", data_name(config.event)
         write_bilby_result(folder / "result.hdf5", result, analysis.problem, *names)
-    if result.parameters:
-        shown = [name for name in POSTERIOR_PARAMETERS if name in result.samples]
-        corner_plot(folder / "corner.png", {"posterior": result.samples}, shown)
-        if sky := SkyMap.of(result.samples):
-            sky.save(folder / "skymap.fits", config.event.name, event.trigger_time if event else None)
+    if result.parameters and (sky := SkyMap.of(result.samples)):
+        sky.save(folder / "skymap.fits", config.event.name, event.trigger_time if event else None)
     save_draws(folder / "draws.npz", result, analysis.prior)
+    if drawn:
+        drawn()
