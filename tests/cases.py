@@ -84,7 +84,7 @@ def npexp(folder, *arguments, check=True, cold=False, **options):
     """
     if QUICK[1] in arguments and not (cold or options or (folder / "outputs").exists()):
         (folder / "outputs/cache").mkdir(parents=True)
-        for step in ("exploration", "survey", "eos_set"):
+        for step in ("exploration", "event_likelihood", "survey", "eos_set"):
             (shared := Path(os.environ["NPEXP_SHARED_CACHE"], step)).mkdir(exist_ok=True)
             (folder / "outputs/cache" / step).symlink_to(shared)
     command = [sys.executable, "-m", "npexp", *map(str, arguments)]

@@ -19,7 +19,7 @@ class TideTable:
             self._table[:, rows] = found.reshape(limited.shape).T
 
     def __call__(self, masses: Array, choices: Array) -> Array:
-        """[mass, EOS], with any value above M_TOV. `choices` [mass, EOS that has several branches] picks among those."""
+        """[mass, EOS], with any value above M_TOV. `choices` [mass, EOS that has several branches] picks one."""
         place = (masses - self._knots[0]) / (self._knots[1] - self._knots[0])
         left = np.minimum(place.astype(int), _KNOTS - 2)
         fraction = (place - left).astype(np.float32)[:, None]

@@ -6,6 +6,7 @@ EOSs in proportion to their likelihood and their density of its masses, which is
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -25,7 +26,7 @@ from npexp.priors.direct import DirectPrior
 from npexp.priors.sources import Source
 from npexp.weights import choose
 
-_SAMPLES = 1500
+_SAMPLES, _CHECKED = 1500, 300
 _PAIRS_AT_ONCE = 200_000
 _TOLERANCE, _LARGEST_MISS = 0.04, 0.15
 _FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
@@ -61,12 +62,15 @@ def eos_likelihoods(
     rng = np.random.default_rng([seed, *b"eos likelihood"])
     with threadpool_limits(1):
         profiles = TidalProfiles(problem, direct, select(result.samples, slice(_SAMPLES)), rng, workers)
+        stars = direct.source.stars
+        tables = {body: TideTable(direct.eos_set, profiles.samples[f"mass_{body}_source"]) for body in stars}
+        split_first = partial(_split, direct, profiles, tables, problem.ejecta_fit, rng)
         while True:
-            split = _split(direct, profiles, problem.ejecta_fit, rng)
-            miss = profiles.miss(split.binaries)
+            miss = profiles.miss(split_first(min(_CHECKED, len(profiles))).binaries)
             typical = float(np.abs(miss).mean())
             if typical <= _TOLERANCE or not profiles.refine():
                 break
+        split = split_first(len(profiles))
     outcome = result.summary() | {"tidal_interpolation_error": typical}
     del outcome["parameters"]
     if not typical <= _LARGEST_MISS:
@@ -98,11 +102,18 @@ class _Split:
     """For each sample, a posterior draw of the EOS, with its stars."""
 
 
-def _split(direct: DirectPrior, profiles: TidalProfiles, ejecta_fit: str, rng: np.random.Generator) -> _Split:
-    eos_set, count, samples = direct.eos_set, len(profiles), profiles.samples
+def _split(
+    direct: DirectPrior,
+    profiles: TidalProfiles,
+    tables: dict[int, TideTable],
+    ejecta_fit: str,
+    rng: np.random.Generator,
+    count: int,
+) -> _Split:
+    """By this many of the samples. `tables` are by body."""
+    eos_set, samples = direct.eos_set, select(profiles.samples, slice(count))
     masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     sums, drawn, choices = np.zeros((2, len(eos_set))), np.zeros(count, int), np.zeros((count, 2))
-    tables = {body: TideTable(eos_set, masses[:, body - 1]) for body in direct.source.stars}
     branched, factor = np.flatnonzero(eos_set.has_several_branches), 1 / direct.held
     step = max(_PAIRS_AT_ONCE // len(eos_set), 1)
     for rows in np.split(np.arange(count), np.arange(step, count, step)):

@@ -98,7 +98,7 @@ def test_halves_that_disagree_are_a_fault():
 def test_a_step_leaves_its_state_as_it_was():
     target = Density(ridge, 4)
     first = adapting.step(Adapting(target, Proposal.base(target.space)), np.random.default_rng(0))[0]
-    second = measuring.Measuring(target, first.proposal, first.pool)
+    second = measuring.Measuring(target=target, proposal=first.proposal, guide=first.pool)
     for step, state in ((adapting.step, first), (measuring.step, second)):
         once, again = (step(state, np.random.default_rng(1), 500)[0] for _ in range(2))
         assert once.calls == again.calls == state.calls + 500
@@ -121,7 +121,7 @@ class Misleading(Density):
 def test_a_rough_target_does_not_mislead_the_result():
     state, verdict = run(Misleading(gaussian, 4), 0)
     assert (
-        not verdict.faults and not state.may_trim and state.evidence[0] == pytest.approx(0, abs=4 * state.evidence[1])
+        not verdict.faults and not state.shortcuts and state.evidence[0] == pytest.approx(0, abs=4 * state.evidence[1])
     )
 
 

@@ -24,7 +24,7 @@ _TABLE = (129, 5)
 _REACH, _MARGIN = 8.0, 0.15
 _TRIAL_EOSS, _EXTREME_EOSS = 200, 10
 _TIME_DRAWS = 64
-_HETERODYNE_DRAWS, _CHECKED = 64, 300
+_HETERODYNE_DRAWS = 64
 _FLOOR = -200.0
 
 
@@ -88,8 +88,8 @@ class TidalProfiles:
 
     def miss(self, tides: Columns) -> Array:
         """The relative error of the likelihood that `ln_ratio` gives, for the first samples with these tides."""
-        rows = np.arange(min(_CHECKED, len(self)))
-        tides = {name: tides[name][rows] for name in ("lambda_1", "lambda_2")}
+        rows = np.arange(len(tides["lambda_1"]))
+        tides = {name: tides[name] for name in ("lambda_1", "lambda_2")}
         predicted = self.ln_ratio(rows, {name: values[:, None].astype(np.float32) for name, values in tides.items()})
         return -np.expm1(self._exact(rows, tides) - predicted[:, 0])
 

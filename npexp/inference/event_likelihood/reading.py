@@ -26,9 +26,10 @@ from npexp.priors.binary import lambda_tilde
 from npexp.priors.prior import Prior
 from npexp.weights import choose, effective_size, normalised
 
-_CANDIDATES, _BLIND_SHARE = 3, 0.05  # by trial: a point's draws of the tides, and the share that is chosen blindly
+_CANDIDATES, _BLIND_SHARE = 4, 0.05  # by trial: a point's draws of the tides, and the share that is chosen blindly
 _POINT_COST = 0.15  # of an exact evaluation: about what a point costs with harmonics, or among several hypotheses
-_LEAST_EFFICIENCY = 0.15  # of the reference's own: below it, fresh draws cost less
+_LEAST_EFFICIENCY = 0.4  # of the reference's own, by trial: below it, fresh draws cost less
+_HEAVIEST = 10
 _FARTHEST = 7.0  # within the base of every space
 _GROUPS = 64  # they give a correlation to 0.12
 
@@ -70,7 +71,7 @@ def read(
         block, first = stored.block(number := len(state.batches)), not state.batches
         ln_predicted, latent, ln_share = _predicted(block, space.prior, stored.prior, rng)
         if first:
-            if not _serves(block, ln_predicted):
+            if not np.isfinite(ln_predicted).any():
                 return None
             state = replace(state, ln_unit=float(ln_predicted.max()))
         allowed = np.flatnonzero(ln_share > -np.inf)
@@ -83,6 +84,8 @@ def read(
         columns = state.target(points, random) | {"point": points, "random": random}
         ln_spacing = block.columns["ln_spacing"][rows] - ln_share[rows] - ln_chance
         columns["ln_weight"] = ln_spacing + columns["ln_prior"] + columns["ln_marginal"]
+        if first and _steady_size(columns["ln_weight"]) < _LEAST_EFFICIENCY * _steady_size(block.columns["ln_weight"]):
+            return None
         state, evaluations = state.counting(columns, rows, len(block), block.facts["drawn"], rng)
         state = replace(state, batches=(*state.batches, columns))
         for evaluated in evaluations:
@@ -122,8 +125,7 @@ def _predicted(
         return columns["ln_likelihood_weight"] + peak + np.log(terms.mean(axis=1)), latent[chosen], ln_share
 
 
-def _serves(block: Block, ln_predicted: Array) -> bool:
-    if not np.isfinite(ln_predicted).any():
-        return False
-    own, reference = (effective_size(normalised(values)) for values in (ln_predicted, block.columns["ln_weight"]))
-    return own >= _LEAST_EFFICIENCY * reference
+def _steady_size(ln_weight: Array) -> float:
+    """The effective size with the few heaviest weights cut down to the next, since in one block they are chance."""
+    ceiling = np.sort(ln_weight)[-_HEAVIEST:][0]
+    return effective_size(normalised(np.minimum(ln_weight, ceiling))) if ceiling > -np.inf else 0.0

@@ -38,7 +38,12 @@ def meanwhile(function: Callable[..., Any], *arguments: Any) -> Callable[[], Any
         value = function(*arguments)
         return lambda: value
     _hired.append(future := aside(_with_warnings, function, *arguments))
-    return lambda: (catch_up(), future.result()[0])[1]
+
+    def value_at_last() -> Any:
+        catch_up()
+        return future.result()[0]
+
+    return value_at_last
 
 
 def catch_up() -> None:
