@@ -7,14 +7,8 @@ import sys
 from pathlib import Path
 
 from measure import npexp, summaries
+from simulated import CAMPAIGNS
 
-# In proportion to the distance and not to its square, so that some of a hundred events are loud.
-DISTANCES = "common_priors.luminosity_distance={{distribution: PowerLaw, alpha: 1, minimum: {}, maximum: {}}}"
-CAMPAIGNS = {
-    "bns": ["source=bns", DISTANCES.format(25, 800)],
-    "nsbh": ["source=nsbh", DISTANCES.format(40, 1200)],
-    "mixed": ["campaign.sources=[bns,nsbh]", "odds.bns=3"],
-}
 SIZES = {"bns": (10, 100), "nsbh": (10, 100), "mixed": (40,)}
 ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
 

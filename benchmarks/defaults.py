@@ -5,18 +5,24 @@ python benchmarks/defaults.py FOLDER [draws noise campaign] [overrides]
 
 import json
 import sys
+from collections import Counter
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from measure import REFERENCE, SHARED, npexp, summaries
 
+import npexp as library
+from npexp.errors import InputError
+from npexp.parallel import each
+
 DRAWS, SOURCES = 20, ("bns", "nsbh", "bbh")
 CHIRP_MASSES = (1.2, 2.0, 3.6, 7.0, 28.0)
 # Seconds into each stretch of real noise, clear of its merger.
-OFFSETS = (12.4, 20.4, 84.2, 96.3)
+OFFSETS, SIMULATED_NOISE = (12.4, 20.4, 84.2, 96.3), 180
 # Noise needs only a rough evidence to be told from a signal.
-ROUGH = ["sampler.effective_samples=300", "sampler.target_error=0.1", "sampler.max_calls=30000", "prior=direct"]
+ROUGH = {"effective_samples": 300, "target_error": 0.1}
 CAMPAIGN = [
     "task=campaign",
     f"campaign.sources=[{','.join(SOURCES)}]",
@@ -45,25 +51,33 @@ def noise_events():
         for offset in OFFSETS:
             detectors = {name: {"strain": str(file)} for name, file in files.items()}
             yield band | {"trigger_time": int(path.stem.split("-")[2]) + offset, "detectors": detectors}
-    for seed in range(20):
+    for seed in range(SIMULATED_NOISE):
         # A signal from so far away adds nothing, and makes the noise a simulated one.
         silent = {"injection": {"luminosity_distance": 1e12}, "luminosity_distance": [], "noise_seed": seed + 1}
         yield {"defaults": ["simulated_bns", "_self_"], "duration": 8, **silent}
 
 
+def noise_verdict(folder, numbered):
+    number, event = numbered
+    event |= {"name": f"noise_{number:03d}", "chirp_mass": CHIRP_MASSES[number % len(CHIRP_MASSES)]}
+    (path := folder / f"conf/event/{event['name']}.yaml").write_text(json.dumps(event))
+    try:
+        verdict = library.classify(path, sampler=ROUGH, workers=1, cache_dir=folder / "cache")
+    except InputError as error:
+        return f"refused: {error}", -np.inf
+    rough = (own.diagnostics.get("untrusted_ln_bayes_factor", -np.inf) for own in verdict.results.values())
+    best = max(*rough, *(own.ln_bayes_factor or -np.inf for own in verdict.results.values()))
+    print(f"{event['name']}: ln B {best:.1f}. {verdict.reason}", flush=True)
+    return verdict.reason or "classified", best
+
+
 def noise(folder, overrides):
     (folder / "conf/event").mkdir(parents=True, exist_ok=True)
-    names = []
-    for number, event in enumerate(noise_events()):
-        names.append(f"noise_{number:02d}")
-        event |= {"name": names[-1], "chirp_mass": CHIRP_MASSES[number % len(CHIRP_MASSES)]}
-        (folder / f"conf/event/{names[-1]}.yaml").write_text(json.dumps(event))
-    sweep = [f"event={','.join(names)}", f"source={','.join(SOURCES)}", "hydra.sweep.dir=noise"]
-    cost = npexp(folder, "-m", "--config-dir", "conf", *ROUGH, *sweep, *overrides, paper=False)
-    table, runs = pd.read_csv(folder / "noise/source_probabilities.csv"), summaries(folder / "noise")
-    best = max(run["ln_bayes_factor"] or run["diagnostics"].get("untrusted_ln_bayes_factor", -np.inf) for run in runs)
-    print(f"noise: {cost} {table.reason.isna().sum()} of {len(table)} classified; largest ln B {best:.1f}")
-    print(table.reason.str[:19].value_counts().to_string())
+    reasons, best = zip(
+        *each(partial(noise_verdict, folder.absolute()), list(enumerate(noise_events())), 2), strict=True
+    )
+    print(f"noise: {reasons.count('classified')} of {len(reasons)} classified; largest ln B {max(best):.1f}")
+    print(Counter(reason[:19] for reason in reasons))
 
 
 def campaign(folder, overrides):

@@ -3,31 +3,29 @@
 import shutil
 
 from measure import npexp
+from simulated import option
 
 from npexp.workflow.jobs.tracking import Tracker
 
-DIRECT = ["prior=direct", "eos_set.size=5000"]
 SMALL = ["event.duration=4", "event.minimum_frequency=110", "population=uninformed"]
 
 
 def compare(name, usual, large):
-    print(f"{name}\n  usual {usual}\n  × 10  {large}   {large.cpu / usual.cpu:.1f} times the CPU time", flush=True)
+    print(f"{name}\n  usual {usual}\n  × 10  {large}   {large.wall / usual.wall:.1f} times as long", flush=True)
 
 
 def run(folder):
     sizes = [npexp(folder, "task=eos", f"eos_set.size={size}") for size in (5000, 50_000)]
     compare("Drawing 5,000 EOSs", *sizes)
-    compare("A hypothesis on a new event of 16 s", *(npexp(folder, *DIRECT, f"event.duration={s}") for s in (16, 160)))
-    explored = [*DIRECT, "event.duration=16", "population=gaussian"]
-    compare(
-        "A further hypothesis with 5,000 EOSs", *(npexp(folder, *explored, f"eos_set.size={s}") for s in (5000, 50_000))
-    )
-    weights = [*explored, "task=constrain"]
-    compare("5,000 EOSs weighed by the strain", *(npexp(folder, *weights, f"eos_set.size={s}") for s in (5000, 50_000)))
-    samples = (npexp(folder, *explored, f"sampler.effective_samples={count}") for count in (3001, 30_010))
-    compare("3,000 effective samples", *samples)
-    means = [",".join(f"[{1.3 + 0.001 * (count + i):.3f}]" for i in range(count)) for count in (3, 30)]
-    compare("A sweep of 3 hypotheses", *(npexp(folder, "-m", *explored, f"population.means={own}") for own in means))
+    event = [*option(folder, "bns"), "prior=direct"]
+    usual = npexp(folder, *event)
+    compare("A hypothesis on a new event of 16 s", usual, npexp(folder, *event, "event.duration=160"))
+    compare("The same at its SNR", usual, npexp(folder, *event, "event.injection.luminosity_distance=19"))
+    further = [*event, "population=double_gaussian"]
+    compare("A further one with 5,000 EOSs", *(npexp(folder, *further, f"eos_set.size={s}") for s in (5000, 50_000)))
+    pairings = [",".join(f"{0.01 * (count + i):.2f}" for i in range(count)) for count in (3, 30)]
+    sweeps = (npexp(folder, "-m", *event, f"population.pairing_exponent={own}") for own in pairings)
+    compare("A sweep of 3 hypotheses", *sweeps)
 
     shutil.rmtree(folder / "outputs")
     npexp(folder, "-m", *SMALL)

@@ -1,6 +1,6 @@
 """Every figure of docs/performance.md's speed tables. All parts together take about half an hour on two cores.
 
-python benchmarks/speed.py [commands sweeps paper peers growth] [--slow]
+python benchmarks/speed.py [classifications further sweeps paper campaign peers growth] [--slow]
 
 The peers go into an environment of their own, .venv-peers. bilby with nessai runs only with --slow; otherwise its
 recorded run stands in, which compares only on the machine that it names.
@@ -15,9 +15,11 @@ import growth
 import targets
 
 PARTS = {
-    "commands": targets.commands,
+    "classifications": targets.classifications,
+    "further": targets.further,
     "sweeps": targets.sweeps,
     "paper": targets.paper,
+    "campaign": targets.campaign,
     "peers": against_peers.run,
     "growth": growth.run,
 }

@@ -32,7 +32,7 @@ from npexp.weights import normalised, resample
 FILE_KIND = "exploration"
 _EXPLORED_SIZE = 1000  # by trial: most hypotheses then keep enough for an untempered fit
 _SEARCH_DRAWS_PER_NODE, _FEWEST_SEARCH_DRAWS, _MOST_SEARCH_DRAWS = 40, 4000, 40_000  # by trial
-_WINDOW_PARTS, _CEILING_DRAWS = 32, 1000
+_WINDOW_PARTS, _CEILING_DRAWS, _BEST_POINTS = 32, 1000, 500
 _FAR_SPREAD = 10.0  # by trial: of tempered log weights
 _POINTS_PER_DIMENSION = 10  # the usual least for a covariance
 # From 2 + 100 M☉ to the first paper's limit; and a mass a tenth below the populations' lightest star.
@@ -72,14 +72,23 @@ class Exploration:
         enough = np.isfinite(ln_weight).sum() >= _POINTS_PER_DIMENSION * space.dimensions
         return Fit.of(space, points, ln_weight, rng) if enough else None
 
-    def ceiling(self, space: Space) -> float:
+    def ceiling(self, space: Space, broad: Proposal) -> float:
         """About the most that a prior's ln B can be: as if each binary fitted as well as the best of its chirp mass."""
-        broad = Proposal.broad(space)
         drawn, points = broad.draw_allowed(_CEILING_DRAWS, np.random.default_rng(0))
         found = space.masses(points)
         ln_spacing = space.ln_base(points) - broad.ln_density(points, space.features(points))
         best = np.take(self.best_fits, _part(found["chirp_mass"], self.box.chirp_mass, len(self.best_fits)))
         return float(logsumexp(found["ln_prior"] + ln_spacing + best) - np.log(drawn))
+
+    def unheard(self, problem: Problem, rng: np.random.Generator) -> float:
+        """What the best fit gains in ln L from the whole band and from the higher harmonics."""
+        space = exploration_space(problem.event, problem.prior.source, problem.common, with_distance=False)
+        fit = self.fit_for(space, rng)
+        assert fit
+        points = space.moved_from(self.points[np.argsort(self.ln_weight)[-_BEST_POINTS:]], self.names, self.box)
+        target = BinaryTarget.around(problem.event, space, fit.proposal, SEARCH, rng)
+        fits = target(points, rng.random((len(points), target.random_numbers)))["ln_marginal"]
+        return max(float(fits.max()) - max(self.best_fits), 0.0)
 
     def adapted(
         self,
@@ -91,15 +100,17 @@ class Exploration:
         watch: Watcher,
         direct: Space | None = None,
         most_calls: float = np.inf,
+        broad: Proposal | None = None,
     ) -> Adapting:
         """The sampler's first stage for a prior, from where this leads it."""
         fit = self.fit_for(space, rng)
-        start = fit.proposal if fit else Proposal.broad(space)
+        broad = broad or Proposal.broad(space)
+        start = fit.proposal if fit else broad
         # From far off, the first rounds' weights spread over about as much as the best fit gains.
         power = fit.power if fit else _FAR_SPREAD / np.clip(max(self.best_fits), _FAR_SPREAD, 1e4)
         state = Adapting(kind.around(event, space, start, SEARCH, rng, workers, direct, power), start)
         if not fit or fit.power < 1:  # the exploration may have passed this posterior by
-            searched, evaluations = step(state, rng, 2 * ROUND_SIZE, Proposal.broad(space) if fit else start)
+            searched, evaluations = step(state, rng, 2 * ROUND_SIZE, broad)
             state = replace(state, pool=searched.pool, calls=searched.calls)
             watch(evaluations)
         return settled(state, SETTLED_SIZE, rng, watch, most_calls)

@@ -134,3 +134,31 @@ def test_a_proposal_covers_both_sides_of_a_fold_when_it_saw_one():
     for side in (1, -1):
         ratios = np.exp(ln_normal(draws, [0, 1.5 * side, 0], 0.2) - proposal.ln_density(draws, {}))
         assert ratios.mean() == pytest.approx(1, abs=4 * ratios.std() / np.sqrt(len(draws))) and ratios.std() < 6
+
+
+class Screened(Density):
+    """Its rough twin is too narrow, off centre, and blind to a tenth of the posterior."""
+
+    evaluated = 0
+
+    def __call__(self, points, random):
+        Screened.evaluated += len(points)
+        return super().__call__(points, random)
+
+    @property
+    def rough(self):
+        def misjudged(points):
+            return np.where(points[:, 0] > 0.38, -np.inf, ln_normal(points, 0.05, 0.27))
+
+        return Density(misjudged, self.space.dimensions), 0.1
+
+
+def test_screening_by_a_wrong_stand_in_leaves_the_evidence_and_the_posterior_right():
+    Screened.evaluated = 0
+    runs = [run(Screened(lambda points: ln_normal(points, 0, 0.3), 4), seed)[0] for seed in range(SEEDS)]
+    scores = np.array([state.evidence[0] / state.evidence[1] for state in runs])
+    assert abs(scores.mean()) < 3.5 / np.sqrt(SEEDS)
+    assert 1e-3 < stats.chi2.cdf(np.square(scores).sum(), SEEDS) < 1 - 1e-3
+    shares = [np.average(state.columns["point"][:, 0] > 0.38, weights=state.weight) for state in runs]
+    assert np.mean(shares) == pytest.approx(stats.norm.sf(0.38 / 0.3), abs=4 * stats.sem(shares))
+    assert Screened.evaluated < sum(state.calls for state in runs)

@@ -134,7 +134,7 @@ class SourceLikelihood:
         ln_spacing = self.space.ln_base(columns["point"]) - columns["ln_proposal"]
         ln_jacobian = columns["ln_prior"] - self.prior.ln_weight(*source_masses(columns), ln_spacing)
         own = {"ln_spacing": ln_spacing, "ln_likelihood_weight": ln_spacing + ln_jacobian + columns["ln_own"]}
-        return Block(_stored(columns, _READ) | own, {"drawn": batch.drawn})
+        return Block(_stored(columns, _READ) | own, {"drawn": batch.drawn, "failed": columns["waveform_failed"].mean()})
 
     def _check(self) -> Block:
         rng, checks = self._rng("checks"), Checks()

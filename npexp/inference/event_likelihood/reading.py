@@ -20,7 +20,7 @@ from npexp.inference.sampler.measured import Measured, ln_emphasis
 from npexp.inference.sampler.screening import screened
 from npexp.inference.sampler.stopping import Verdict, verdict
 from npexp.inference.settings import FastSettings
-from npexp.inference.target.binaries import BinaryTarget, sampling_space
+from npexp.inference.target.binaries import MOST_FAILED, BinaryTarget, sampling_space
 from npexp.inference.target.shears import TIDES
 from npexp.priors.binary import lambda_tilde
 from npexp.priors.prior import Prior
@@ -70,9 +70,9 @@ def read(
     while (outcome := verdict(state, settings)).more:
         block, first = stored.block(number := len(state.batches)), not state.batches
         ln_predicted, latent, ln_share = _predicted(block, space.prior, stored.prior, rng)
+        if block.facts["failed"] > MOST_FAILED or not np.isfinite(ln_predicted).any():
+            return None
         if first:
-            if not np.isfinite(ln_predicted).any():
-                return None
             state = replace(state, ln_unit=float(ln_predicted.max()))
         allowed = np.flatnonzero(ln_share > -np.inf)
         ln_wanted = (ln_predicted + ln_emphasis(list(block.columns["reported"].T), ln_predicted))[allowed]

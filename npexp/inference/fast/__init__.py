@@ -24,11 +24,11 @@ from npexp.inference.problem import Problem
 from npexp.inference.result import Posterior, Result
 from npexp.inference.sampler import SETTLED_SIZE, sample
 from npexp.inference.sampler.measured import Measured
-from npexp.inference.sampler.proposal import SUPPORT_DRAWS
+from npexp.inference.sampler.proposal import SUPPORT_DRAWS, Proposal
 from npexp.inference.sampler.stopping import Verdict, diagnostics
 from npexp.inference.sampler.target import NoSupportFound
 from npexp.inference.settings import ROUGH, FastSettings
-from npexp.inference.target.binaries import BinaryTarget, sampling_space
+from npexp.inference.target.binaries import MOST_FAILED, BinaryTarget, sampling_space
 from npexp.inference.target.space import Box
 from npexp.memory import Memory, ShortMemory
 from npexp.progress import progress_bar
@@ -39,7 +39,6 @@ RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a populati
 _HOPELESS, _HOPELESS_CALLS = 12.0, 6000
 _FITS_ONLY_NOISE = 3.0  # in ln B: noise reaches it less than once in twenty
 _MENDABLE = 0.5  # in ln L: the finest heterodyne is about five times as accurate, which brings this within the check
-_MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 
 
 def check_waveform(event: Event) -> None:
@@ -131,13 +130,13 @@ def _sampled(
     space = sampling_space(event, problem.prior, common, box)
     direct = sampling_space(event, problem.direct, common, box) if problem.direct else None
     try:
-        relaxed, fallback = settings.relaxed(), None
-        ceiling = exploration.ceiling(space)
+        relaxed, fallback, broad = settings.relaxed(), None, Proposal.broad(space)
+        ceiling = exploration.ceiling(space, broad)
         hopeless = bool(relaxed) and ceiling < exploration.ln_evidence - _HOPELESS
         most_calls = _HOPELESS_CALLS if hopeless else np.inf
-        state = exploration.adapted(BinaryTarget, event, space, rng, workers, tally, direct, most_calls)
+        state = exploration.adapted(BinaryTarget, event, space, rng, workers, tally, direct, most_calls, broad)
         if hopeless and state.pool.effective_size < SETTLED_SIZE:
-            return _given_up(ceiling, checks)
+            return _given_up(ceiling + exploration.unheard(problem, rng), checks)
         if checks.faults:  # a run that cannot count needs only to tell whether it could matter
             settings = ROUGH
         elif relaxed and (hopeless or state.pool.ln_evidence < exploration.ln_evidence - RULED_OUT):
@@ -184,7 +183,7 @@ def _judged(
     checks.expect(not verdict.faults, "not_converged", " ".join(verdict.faults))
     kept = {name: columns[name] for name in columns if is_sampled(name) or name in _ALSO_KEPT}
     posterior = Posterior.of(with_derived(kept), found.weight, rng)
-    if tally.failed > _MOST_FAILED * tally.seen:
+    if tally.failed > MOST_FAILED * tally.seen:
         checks.faults["no_waveform"] = (
             f"{event.waveform} gave no waveform for {tally.failed} of {tally.seen} binaries: "
             f"{heterodyne.waveform.model.failure(tally.failed_binary, np.unique(heterodyne.nodes))}"

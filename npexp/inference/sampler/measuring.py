@@ -56,7 +56,8 @@ def step(state: Measuring, rng: np.random.Generator, size: int) -> tuple[Measuri
         rows, ln_chance = screened(ln_weight, cost, rng)
         batch = whole.evaluated_by(target, rows, ln_chance)
     state, evaluations = state.counting(batch.columns, rows, len(whole), batch.drawn, rng)
-    return replace(state, halves=(state.halves[1].with_batch(batch), state.halves[0])), evaluations
+    halves = state.halves[1].with_batch(batch), state.halves[0]
+    return replace(state, halves=halves), [whole.columns] * screening + evaluations
 
 
 def _refitted(state: Measuring, rng: np.random.Generator) -> Measuring:

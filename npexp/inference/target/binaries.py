@@ -21,6 +21,7 @@ from npexp.priors.prior import Prior
 _FIRST_DRAWS = 64  # by trial: of the extrinsic parameters, before any guide
 _IDLE_LN_WEIGHT = 12.0  # a batch's draws below this, together, weigh less than 1% of its heaviest
 TIME_MARGIN = 0.004  # seconds: a few times the error of an arrival time at an SNR of 8
+MOST_FAILED = 1e-3  # of the waveforms: far below the default error of ln B
 _PROBES = 16  # of the earliest, of the latest, and of the heaviest
 _WORTH_TRIMMING = 0.5  # of the times: in noise most of them matter
 _EDGE_SHARE = 3e-3  # a tenth of the default error of ln B
