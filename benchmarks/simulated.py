@@ -25,4 +25,4 @@ def option(folder, name):
     (folder / "conf/event").mkdir(parents=True, exist_ok=True)
     keys = {"defaults": ["simulated_bns", "_self_"], "name": name, "noise_seed": 11, **EVENTS[name]}
     (folder / f"conf/event/{name}.yaml").write_text(json.dumps(keys))
-    return ["--config-dir", str(folder / "conf"), f"event={name}"]
+    return [f"hydra.searchpath=[file://{folder / 'conf'}]", f"event={name}"]

@@ -58,7 +58,7 @@ def classifications(folder):
     command(folder, "Its noise alone", 12, *CLASSIFY, *option(folder, "noise"))
     command(folder, "A 10 + 1.5 NSBH", 45, *CLASSIFY, *option(folder, "nsbh"))
     for name, target in (("gw190425", 12), ("gw230529", 30), ("gw190814", 90)):
-        command(folder, name.upper(), target, *CLASSIFY, *REFERENCE, f"event=ref_{name}")
+        command(folder, name.upper(), target, "-m", *REFERENCE, CLASSIFY[1], f"event=ref_{name}")
 
 
 def further(folder):

@@ -155,7 +155,8 @@ class Screened(Density):
 
 def test_screening_by_a_wrong_stand_in_leaves_the_evidence_and_the_posterior_right():
     Screened.evaluated = 0
-    runs = [run(Screened(lambda points: ln_normal(points, 0, 0.3), 4), seed)[0] for seed in range(SEEDS)]
+    target = Screened(lambda points: ln_normal(points, 0, 0.3), 4)
+    runs = [run(target, seed, FastSettings(0.05, 500))[0] for seed in range(SEEDS)]
     scores = np.array([state.evidence[0] / state.evidence[1] for state in runs])
     assert abs(scores.mean()) < 3.5 / np.sqrt(SEEDS)
     assert 1e-3 < stats.chi2.cdf(np.square(scores).sum(), SEEDS) < 1 - 1e-3

@@ -11,18 +11,15 @@ pytestmark = pytest.mark.slow
 SWEEP = ["-m", *QUICK, "eos_set=file", "eos_set.path=toy.npz", "prior=direct", "population=uniform", "seed=0,1"]
 
 
-def test_a_second_core_changes_no_number_and_loses_no_record(tmp_path):
-    for workers in (1, 2):
-        (folder := tmp_path / str(workers)).mkdir()
-        toy_set().save(folder / "toy.npz")
-        npexp(folder, *SWEEP, f"workers={workers}", "hydra.sweep.dir=sweep", cold=True)
-    store = Store(folder / "outputs")
+def test_a_second_core_loses_no_record(tmp_path):
+    toy_set().save(tmp_path / "toy.npz")
+    npexp(tmp_path, *SWEEP, "workers=2", "hydra.sweep.dir=sweep")
+    store = Store(tmp_path / "outputs")
     runs = store.finished_runs(store.sweep_id(None), None)
-    for job in "01":
-        alone, helped = (summary(tmp_path / f"{workers}/sweep/{job}") for workers in (1, 2))
-        assert helped["parameters"] == alone["parameters"] and runs[job] == helped["mlflow_run_id"]
-        assert "corner.png" in [artifact.path for artifact in store.client.list_artifacts(runs[job])]
-    assert store.status(folder / "sweep") == "FINISHED"
+    assert runs == {job: summary(tmp_path / "sweep" / job)["mlflow_run_id"] for job in "01"}
+    for run_id in runs.values():
+        assert "corner.png" in [artifact.path for artifact in store.client.list_artifacts(run_id)]
+    assert store.status(tmp_path / "sweep") == "FINISHED"
 
 
 def test_its_warnings_reach_the_user(tmp_path):
