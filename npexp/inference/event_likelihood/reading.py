@@ -75,8 +75,8 @@ def read(
         if first:
             state = replace(state, ln_unit=float(ln_predicted.max()))
         allowed = np.flatnonzero(ln_share > -np.inf)
-        ln_wanted = (ln_predicted + ln_emphasis(list(block.columns["reported"].T), ln_predicted))[allowed]
-        kept, ln_chance = screened(ln_wanted, _POINT_COST, rng)
+        emphasis = ln_emphasis(list(block.columns["reported"].T), ln_predicted)
+        kept, ln_chance = screened((ln_predicted + emphasis)[allowed], _POINT_COST, rng)
         rows = allowed[kept]
         random = stored.noise(number).random((len(block), state.target.random_numbers))[rows]
         points = block.columns["point"][rows]
@@ -84,7 +84,8 @@ def read(
         columns = state.target(points, random) | {"point": points, "random": random}
         ln_spacing = block.columns["ln_spacing"][rows] - ln_share[rows] - ln_chance
         columns["ln_weight"] = ln_spacing + columns["ln_prior"] + columns["ln_marginal"]
-        if first and _steady_size(columns["ln_weight"]) < _LEAST_EFFICIENCY * _steady_size(block.columns["ln_weight"]):
+        own, reference = columns["ln_weight"] + emphasis[rows], block.columns["ln_weight"] + emphasis
+        if first and _steady_size(own) < _LEAST_EFFICIENCY * _steady_size(reference):
             return None
         state, evaluations = state.counting(columns, rows, len(block), block.facts["drawn"], rng)
         state = replace(state, batches=(*state.batches, columns))

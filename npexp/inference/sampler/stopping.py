@@ -36,11 +36,12 @@ def verdict(state: Measured, settings: FastSettings) -> Verdict:
     shortfall = max(settings.effective_samples / max(state.effective_size, 1), (error / settings.target_error) ** 2)
     spent = state.spent
     overdue = spent > budget / _PATIENCE
+    fully_paired = state.paired_share == 1
     # More draws would not mend a stand-in that is far off, nor soon one whose correction is most of the error.
     poor = state.target.exact is not None and (
         abs(ln_own - ln_exact) > LARGEST_SHIFT + 2 * error
         or (overdue and not error <= max(settings.target_error, 2 * own_error))
-        or (state.effective_size >= settings.effective_samples and error > 2 * max(settings.target_error, own_error))
+        or (fully_paired and state.effective_size > settings.effective_samples and error > 3 * settings.target_error)
     )
     faults = (_too_few(state, settings),) if shortfall > 1 else _doubts(state)
     if state.calls >= budget or poor or (overdue and spent * shortfall > _PATIENCE * budget):
