@@ -5,7 +5,6 @@ transforms: 4
 hidden_units: 256
 blocks: 3
 bins: 4
-draws: 200000
 learning_rate: 1.0e-4
 anneal: false
 max_epochs: 2000

@@ -15,13 +15,13 @@ class FlowSettings:
     hidden_units: int = 48
     blocks: int = 2
     bins: int = 16
-    draws: int = 150_000
+    draws: int = 200_000
     validation_fraction: float = 0.2
     batch_size: int = 1024
     learning_rate: float = 1e-2
     anneal: bool = True
     """Lower the learning rate to zero along a cosine."""
-    max_epochs: int = 7
+    max_epochs: int = 10
     patience: int = 5
     threads: int = 1
     max_divergence: float = 5e-3
@@ -44,7 +44,6 @@ class FlowSettings:
 # Appendix B of Wouters et al., arXiv:2511.22987. It gives no number of bins: 4 is the default of its library.
 PAPER = FlowSettings(
     joint=True,
-    draws=200_000,
     transforms=4,
     hidden_units=256,
     blocks=3,

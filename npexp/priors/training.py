@@ -6,6 +6,7 @@ import tempfile
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -34,6 +35,7 @@ EpochCallback = Callable[[int, dict[str, float]], None]
 
 # A finite set puts all its draws on thin sheets; this much blur, in coordinates, keeps the density finite.
 _BLUR = 0.02
+_TRIAL_EPOCHS, _PAPER_DIVERGENCE = 4, 6.2e-4  # by trial, enough for smooth sets; in bits
 
 
 def train_flow(
@@ -45,12 +47,34 @@ def train_flow(
 ) -> FlowPrior:
     """The flow with the best validation loss. One that misses `settings.max_divergence` is refused.
 
+    The default schedule is first tried in fewer epochs, and that flow is kept if it is as good as the first paper's.
     With a `checkpoint_dir` of its own, training that was stopped goes on from its last epoch, to the same flow.
     """
     settings = settings or FlowSettings()
     settings.check()
     require(direct.source.stars, "Two black holes have no tides, so source=bbh has no flow to train.")
     require(direct.flow_can_fit, "The set's weight lies on too few EOSs for a flow to fit: use prior=direct.")
+    flow = None
+    if settings.anneal and settings.max_epochs == FlowSettings.max_epochs:
+        flow = _trained(direct, replace(settings, max_epochs=_TRIAL_EPOCHS), seed, None, None)
+    if not (flow and flow.summary()["max_js_divergence_bits"] <= min(_PAPER_DIVERGENCE, settings.max_divergence)):
+        flow = _trained(direct, settings, seed, checkpoint_dir, on_epoch)
+    elif on_epoch:
+        for epoch, losses in enumerate(flow.report["curves"]):
+            on_epoch(epoch, losses)
+    divergences = flow.report["divergences"]
+    worst = max(divergences, key=divergences.__getitem__)
+    if not divergences[worst] <= settings.max_divergence:
+        raise InputError(
+            f"The flow is refused: its Jensen-Shannon divergence in {worst} is {divergences[worst]:.2g} bits, above "
+            f"flow_arch.max_divergence={settings.max_divergence:g}. Raise flow_arch.max_epochs, or use prior=direct."
+        )
+    return flow
+
+
+def _trained(
+    direct: DirectPrior, settings: FlowSettings, seed: int, checkpoint_dir: Path | None, on_epoch: EpochCallback | None
+) -> FlowPrior:
     rng = np.random.default_rng([seed, *b"flow"])
     with threadpool_limits(1), _isolated_torch(int(rng.integers(2**63)), settings.threads):
         broad = _broad_draws(direct, settings.draws, rng)
@@ -68,12 +92,6 @@ def train_flow(
         flow.state = {name: values.numpy() for name, values in best.items()}
         divergences = marginal_divergences(flow, direct, rng)
     flow.report = {"divergences": divergences, "epochs": len(module.curves), "curves": module.curves}
-    worst = max(divergences, key=divergences.__getitem__)
-    if not divergences[worst] <= settings.max_divergence:
-        raise InputError(
-            f"The flow is refused: its Jensen-Shannon divergence in {worst} is {divergences[worst]:.2g} bits, above "
-            f"flow_arch.max_divergence={settings.max_divergence:g}. Raise flow_arch.max_epochs, or use prior=direct."
-        )
     return flow
 
 

@@ -60,6 +60,7 @@ class TestSweep:
 
     def test_each_step_is_computed_once(self, sweep):
         counts = {step.name: len(list(step.glob("*.npz"))) for step in (sweep[0] / "outputs/cache").iterdir()}
+        assert counts.pop("event_likelihood") >= 3  # a guide, its check, and at least one block
         assert counts == {"event": 1, "event_figure": 1, "exploration": 2, "survey": 1, "flow": 2, "result": 4}
 
     def test_plain_bilby_opens_the_result(self, sweep):

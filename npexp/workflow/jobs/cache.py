@@ -34,7 +34,7 @@ STEPS = {
     "event_figure": Step(2, ("matplotlib",)),
     "exploration": Step(7, ("astropy", "bilby", "lalsuite", "numba")),
     "survey": Step(1, after=("exploration",)),
-    "flow": Step(3, ("nflows", "numba", "pytorch-lightning", "torch")),
+    "flow": Step(4, ("nflows", "numba", "pytorch-lightning", "torch")),
     "event_likelihood": Step(1, after=("exploration",)),
     "result": Step(6, after=("event_likelihood",)),
     "refined_set": Step(1, after=("eos_set", "result")),
