@@ -45,6 +45,7 @@ def _admit(config: DictConfig, folder: Path, sweep: bool) -> None:
                 not any(holds_result(path.parent) for path in folder.glob(f"**/{SUMMARY}" if sweep else SUMMARY)),
                 f"{folder} already holds a result. Choose another folder, or remove that one.",
             )
+        del sys.argv[1:]  # importing bilby parses the command line, also in the processes that this one starts
         head_start(config, sweep)
         if sweep:
             check_sweep(config)

@@ -1,6 +1,5 @@
 """A look at every job of a sweep before the first one starts."""
 
-import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -20,7 +19,6 @@ def check_sweep(sweep: DictConfig) -> None:
     if not sweep.hydra.sweeper._target_.endswith(BasicSweeper.__name__):
         return
     configs = list(_job_configs(sweep))
-    del sys.argv[1:]  # importing bilby parses the command line
     from npexp.workflow.cli.input_checks import faults
 
     found = faults(configs, Path.cwd() / "outputs")

@@ -4,6 +4,7 @@ Importing MLflow and opening its store take seconds, in which the second core wo
 """
 
 import logging
+import signal
 import uuid
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -25,7 +26,7 @@ _ANSWERED = ("run_id", "earlier_status")
 
 
 def hire() -> None:
-    _hired.append(aside(_import_all))
+    _hired.append(aside(_start))
 
 
 def tracker_for(outputs: Path) -> Tracker:
@@ -81,6 +82,7 @@ def _with_warnings(function: Callable[..., Any], *arguments: Any) -> tuple[Any, 
         logger.removeHandler(kept)
 
 
-def _import_all() -> None:
+def _start() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # it has yet to record that the job was interrupted
     import_client()
     import_module("npexp.report.figures")
