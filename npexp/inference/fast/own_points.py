@@ -12,6 +12,7 @@ from npexp.inference.findings.checks import Checks
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.inference.sampler import SETTLED_SIZE, sample
+from npexp.inference.sampler.adapting import settled
 from npexp.inference.sampler.proposal import SUPPORT_DRAWS, Proposal
 from npexp.inference.sampler.target import NoSupportFound
 from npexp.inference.settings import ROUGH, FastSettings
@@ -21,6 +22,7 @@ from npexp.inference.target.space import Box
 _RULED_OUT = 20.0  # in ln B, below the exploration's: far beyond what a population loses by its wider range of masses
 # One that lies this far below even at its ceiling gets only the calls in which a weak signal's posterior is found.
 _HOPELESS, _HOPELESS_CALLS = 12.0, 6000
+_PROMISING_POWER = 0.15  # by trial: of the tempering, from which a few more rounds reach the posterior
 _FITS_ONLY_NOISE = 3.0  # in ln B: noise reaches it less than once in twenty
 _MENDABLE = 0.5  # in ln L: the finest heterodyne is about five times as accurate, which brings this within the check
 
@@ -44,12 +46,14 @@ def sampled_alone(
         hopeless = bool(relaxed) and ceiling < exploration.ln_evidence - _HOPELESS
         most_calls = _HOPELESS_CALLS if hopeless else np.inf
         state = exploration.adapted(BinaryTarget, event, space, rng, workers, tally, direct, most_calls, broad)
+        if hopeless and state.power >= _PROMISING_POWER:
+            state = settled(state, SETTLED_SIZE, rng, tally, 3 * _HOPELESS_CALLS)
         if hopeless and state.pool.effective_size < SETTLED_SIZE:
             return _given_up(ceiling + exploration.unheard(problem, rng), checks)
         if checks.faults:  # a run that cannot count needs only to tell whether it could matter
             settings = ROUGH
         elif relaxed and (hopeless or state.pool.ln_evidence < exploration.ln_evidence - _RULED_OUT):
-            settings = replace(relaxed, max_calls=2 * _HOPELESS_CALLS) if hopeless else relaxed
+            settings = replace(relaxed, max_calls=state.calls + _HOPELESS_CALLS) if hopeless else relaxed
             checks.diagnostics["ruled_out"] = True
         elif state.pool.ln_evidence < _FITS_ONLY_NOISE:
             fallback = relaxed
