@@ -1,6 +1,7 @@
 """Whether an event likelihood would cover a hypothesis, told from the exploration before any point is paid for."""
 
 import numpy as np
+from scipy.special import logsumexp
 
 from npexp.arrays import Array, select
 from npexp.gw.model import Model
@@ -53,10 +54,10 @@ def _overlaps(problem: Problem, reference: ReferencePrior, exploration: Explorat
     )
     if not np.isfinite(ln_own).any():
         return False
-    own, shared = normalised(ln_own), normalised(ln_shared)
-    with np.errstate(divide="ignore"):
-        overlap = 1 / np.sum(own[own > 0] ** 2 / shared[own > 0])
-    if effective_size(own) < _FEWEST_POINTS or overlap < _LEAST_OVERLAP:
+    own, allowed = normalised(ln_own), np.isfinite(ln_own)
+    ln_squares = logsumexp(2 * ln_own[allowed] - ln_shared[allowed])
+    overlap = np.exp(2 * logsumexp(ln_own) - logsumexp(ln_shared) - ln_squares)
+    if effective_size(own) < _FEWEST_POINTS or not overlap >= _LEAST_OVERLAP:
         return False
     if not prior.source.stars:
         return True
