@@ -9,7 +9,7 @@ from npexp.inference.sampler.target import NoSupportFound
 from npexp.inference.settings import FastSettings
 
 SETTLED_SIZE = 400  # enough for two components; measuring goes on adapting
-_USUAL_CALLS = 20_000  # of a weak signal
+_USUAL_CALLS = 10_000  # half those of a weak signal, since a waveform in noise needs every time and more nodes
 
 
 def sample(
