@@ -8,6 +8,8 @@ from npexp.priors.binary import lambda_tilde, tidal_difference_weights
 _KEY_PARAMETERS = (
     "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_2", "lambda_tilde", "luminosity_distance",
 )  # fmt: skip
+KEY_TIDES = np.array([name.startswith("lambda") for name in _KEY_PARAMETERS])
+"""Which of the `key_parameters` are tides."""
 
 
 def with_derived(samples: Columns) -> Columns:

@@ -132,7 +132,7 @@ class SourceLikelihood:
         batch = Batch.draw(target, proposal, size, rng, self.noise(number))
         self.bench.watch(columns := batch.columns)
         ln_spacing = self.space.ln_base(columns["point"]) - columns["ln_proposal"]
-        ln_jacobian = columns["ln_prior"] - self.prior.ln_weight(*source_masses(columns), ln_spacing)
+        ln_jacobian = columns["ln_prior"] - self.prior.ln_weight(*source_masses(columns), columns["point"])
         own = {"ln_spacing": ln_spacing, "ln_likelihood_weight": ln_spacing + ln_jacobian + columns["ln_own"]}
         return Block(_stored(columns, _READ) | own, {"drawn": batch.drawn, "failed": columns["waveform_failed"].mean()})
 
