@@ -22,7 +22,8 @@ FORMAT_VERSION = 1
 _LATER_VERSIONS = {
     "flow": 3,  # 2 added mass tables, pairing and black holes' own range; 3, mass functions
     "event": 2,  # what was inpainted
-    "result": 3,  # 2 added limits, the fits' ranges and the population's odds; 3, reason codes, SNR and the mass gap
+    # 2 added limits, the fits' ranges and the population's odds; 3, reason codes, SNR and the mass gap; 4, the collapse
+    "result": 4,
 }
 HEADER = "npexp_header"
 MAXIMUM_ARCHIVE_BYTES = 8 * 2**30

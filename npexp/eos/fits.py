@@ -33,7 +33,12 @@ def spin_per_frequency(mass: Array | float, moment_of_inertia: Array) -> Array:
 
 
 def bns_ejecta(
-    mass_1: Array, mass_2: Array, radius_1: Array, radius_2: Array, fit: str = "kruger_foucart"
+    mass_1: Array,
+    mass_2: Array,
+    radius_1: Array,
+    radius_2: Array,
+    fit: str = "kruger_foucart",
+    extrapolate: bool = False,
 ) -> tuple[Array, Array]:
     """The dynamical ejecta's mass and speed (in c), or NaN outside the simulations behind the fits.
 
@@ -49,15 +54,30 @@ def bns_ejecta(
         linear += 1e-3 * own * (-9.3335 / c + 114.17 * (other / own) ** 1.5465 - 337.56 * c)
         ln10_mass += own * (-0.0811876 * (1 - 2 * c) / c + 0.228762 * (other / own) ** -2.50884)
         speed -= 0.329242 * own / other * (1 - 1.63255 * c)
-    mass = 10 ** np.where(known, ln10_mass, np.nan) if fit == "coughlin" else np.maximum(linear, 0)
+    known |= extrapolate
+    mass = 10 ** np.where(known, np.minimum(ln10_mass, 0), np.nan) if fit == "coughlin" else np.maximum(linear, 0)
     return np.where(known, mass, np.nan), np.where(known & (mass > 0), speed, np.nan)
+
+
+def threshold_mass(m_tov: Array, radius: Array) -> Array:
+    """Two stars that weigh more collapse promptly (Agathos et al., arXiv:1908.05442). The radius is at 1.6 M☉."""
+    return (2.38 - 3.606 * compactness(m_tov, radius)) * m_tov
+
+
+def bns_disc(mass_1: Array, mass_2: Array, threshold: Array) -> Array:
+    """Its mass, at least 0.001 M☉: Equation 22 of arXiv:2205.08513, with the coefficients of the NMMA code."""
+    asymmetry = np.tanh(5.879 * (np.minimum(mass_2 / mass_1, mass_1 / mass_2) - 0.886)) / 2
+    scale, step = -1.725 - 2.337 * asymmetry, -0.564 - 0.437 * asymmetry
+    return 10 ** np.maximum(scale * (1 + step * np.tanh((0.958 - (mass_1 + mass_2) / threshold) / 0.057)), -3)
 
 
 def check_ejecta_fit(fit: str) -> None:
     require(fit in EJECTA_FITS, f"Unknown ejecta_fit {fit}; choose {' or '.join(EJECTA_FITS)}.")
 
 
-def nsbh_outflow(hole_mass: Array, aligned_spin: Array, mass: Array, radius: Array) -> tuple[Array, Array, Array]:
+def nsbh_outflow(
+    hole_mass: Array, aligned_spin: Array, mass: Array, radius: Array, extrapolate: bool = False
+) -> tuple[Array, Array, Array]:
     """The baryon mass left outside the black hole (Foucart et al. 2018, arXiv:1807.00011), its unbound part (Krüger and
     Foucart 2020, arXiv:2002.07728), and that part's speed in c (Kawaguchi et al. 2016, arXiv:1601.07711).
 
@@ -70,7 +90,7 @@ def nsbh_outflow(hole_mass: Array, aligned_spin: Array, mass: Array, radius: Arr
 
     def where_known(values: Array, ranges: tuple[tuple[float, float], ...]) -> Array:
         known = np.all([_within(*pair) for pair in zip((ratio, aligned_spin, c), ranges, strict=True)], axis=0)
-        return np.where(known | (outside == 0), values, np.nan)
+        return np.where(known | extrapolate | (outside == 0), values, np.nan)
 
     # The two fits are independent, and near the threshold of disruption the part could exceed the whole.
     ejecta = where_known(baryon_mass * np.clip(unbound, 0, outside), _NSBH_EJECTA)

@@ -16,10 +16,13 @@ from npexp.eos.tide_table import TideTable
 from npexp.errors import require
 from npexp.inference.constrain import EventLikelihood
 from npexp.inference.constrain.tidal_profiles import TidalProfiles
+from npexp.inference.counterpart import UNSEEN, Counterpart
+from npexp.inference.counterpart.weighing import with_counterpart
 from npexp.inference.exploration import Exploration, exploration_for
 from npexp.inference.fast import run_fast
 from npexp.inference.findings.components import component_properties
 from npexp.inference.problem import Problem
+from npexp.inference.result import Result
 from npexp.inference.settings import FastSettings
 from npexp.memory import Memory
 from npexp.priors.direct import DirectPrior
@@ -30,6 +33,7 @@ _SAMPLES, _CHECKED = 1500, 300
 _PAIRS_AT_ONCE = 200_000
 _TOLERANCE, _LARGEST_MISS = 0.04, 0.15
 _FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
+_UNSEEN_FLOOR = 1e-30  # a sample keeps some EOS, whichever branches are drawn
 _SINGLE_EOS = FastSettings(target_error=0.07, effective_samples=300, max_calls=60_000)
 
 
@@ -44,6 +48,7 @@ def eos_likelihoods(
     exploration: Exploration | None = None,
     workers: int = 1,
     memory: Memory | None = None,
+    counterpart: Counterpart = UNSEEN,
 ) -> EventLikelihood:
     """Bayes factors against noise, under the problem's `DirectPrior` cut down to each of its EOSs.
 
@@ -53,7 +58,11 @@ def eos_likelihoods(
     assert isinstance(direct, DirectPrior)
     check_source(direct.source)
     exploration = exploration or exploration_for(problem, seed, workers)
-    result = run_fast(problem, settings, seed, exploration, workers, memory)
+
+    def sampled(own: Problem, settings: FastSettings | None) -> Result:
+        return with_counterpart(run_fast(own, settings, seed, exploration, workers, memory), counterpart, own, seed)
+
+    result = sampled(problem, settings)
     if result.ln_bayes_factor is None or result.ln_bayes_factor_error is None:
         return EventLikelihood(
             np.full(len(direct.eos_set), -np.inf), {"status": result.status, "reason": result.reason}
@@ -64,7 +73,7 @@ def eos_likelihoods(
         profiles = TidalProfiles(problem, direct, select(result.samples, slice(_SAMPLES)), rng, workers)
         stars = direct.source.stars
         tables = {body: TideTable(direct.eos_set, profiles.samples[f"mass_{body}_source"]) for body in stars}
-        split_first = partial(_split, direct, profiles, tables, problem.ejecta_fit, rng)
+        split_first = partial(_split, direct, profiles, tables, problem.ejecta_fit, counterpart, rng)
         while True:
             miss = profiles.miss(split_first(min(_CHECKED, len(profiles))).binaries)
             typical = float(np.abs(miss).mean())
@@ -86,7 +95,7 @@ def eos_likelihoods(
     error[unresolved & ~(ln_share >= -_RESOLVED_DEPTH)] = np.nan
     for eos in np.flatnonzero(unresolved) if len(direct.eos_set) <= _FEW_EOSS else ():
         prior = DirectPrior(direct.source, direct.masses.population, direct.eos_set.subset(np.array([eos])))
-        alone = run_fast(replace(problem, prior=prior), _SINGLE_EOS, seed, exploration, workers, memory)
+        alone = sampled(replace(problem, prior=prior), _SINGLE_EOS)
         if alone.status != "unconverged":
             ln_likelihood[eos] = (alone.ln_bayes_factor or -np.inf) + np.log(prior.held[0] / direct.held[eos])
             error[eos] = alone.ln_bayes_factor_error or 0.0
@@ -107,6 +116,7 @@ def _split(
     profiles: TidalProfiles,
     tables: dict[int, TideTable],
     ejecta_fit: str,
+    counterpart: Counterpart,
     rng: np.random.Generator,
     count: int,
 ) -> _Split:
@@ -122,6 +132,15 @@ def _split(
         tides |= {f"lambda_{body}": table(masses[rows, body - 1], choice[body - 1]) for body, table in tables.items()}
         low, high = direct.masses.m_tov_range(*masses[rows].T[..., None])
         ratio = np.exp(profiles.ln_ratio(rows, tides)) * ((low <= eos_set.m_tov) & (eos_set.m_tov < high)) * factor
+        if counterpart.concerns_matter:
+            every, eos = np.repeat(rows, len(eos_set)), np.tile(np.arange(len(eos_set)), len(rows))
+            each = np.zeros((len(rows), len(eos_set), 2))
+            each[:, branched] = choice.transpose(1, 2, 0)
+            spins = {name: samples[name][every] for name in ("spin_1z", "spin_2z")}
+            seen = counterpart.of_matter(
+                eos_set, eos, masses[every], each.reshape(-1, 2), direct.source, spins, ejecta_fit
+            )
+            ratio *= np.maximum(seen, _UNSEEN_FLOOR).reshape(ratio.shape)
         ratio /= ratio @ eos_set.weight[:, None]
         sums[0] += ratio.sum(axis=0)
         sums[1] += np.einsum("se,se->e", ratio, ratio)

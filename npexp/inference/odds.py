@@ -9,7 +9,7 @@ from typing import Any
 
 from npexp.errors import require
 from npexp.inference.covariance import combined_error
-from npexp.inference.findings.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, railing
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, Run, missed_signal, no_signal, of_strain, railing
 from npexp.priors.sources import NEUTRON_STARS
 
 # `nsbh` as a class holds both orders of mass.
@@ -111,7 +111,8 @@ def classify(
         return Classification(chances, {}, {}, reason, prior)
     reason = reason or _cut_off(runs, priors, ln_terms)
     reason = reason or (None if limits_are_natures else missed_signal(counted))
-    reason = reason or _unmeasured(counted, doubtful, max(ln_evidence for ln_evidence, _ in evidences))
+    largest = max(of_strain(ln_evidence, run) for run, (ln_evidence, _) in zip(runs, evidences, strict=True))
+    reason = reason or _unmeasured(counted, doubtful, largest)
     reason = reason or _too_few_samples(runs, chances)
     reason = reason or (None if limits_are_natures else railing(runs[chances.index(max(chances))], counted))
     if reason:

@@ -66,6 +66,8 @@ class Result:
     """The posterior's median matched-filter SNR."""
     mass_gap_probability: float | None = None
     """That a body lies between 3 and 5 M☉."""
+    prompt_collapse_probability: float | None = None
+    """That two stars collapse to a black hole at once. Only under an EOS set."""
 
     @classmethod
     def no_support(cls, window: tuple[float, float]) -> "Result":
@@ -76,6 +78,10 @@ class Result:
     @classmethod
     def impossible(cls, reason: str | None) -> "Result":
         return cls("no_support", reason, population_odds=0.0, reason_code="not_in_population")
+
+    @classmethod
+    def excluded_by_counterpart(cls, reason: str) -> "Result":
+        return cls("no_support", reason, reason_code="excluded_by_counterpart")
 
     @classmethod
     def unconverged(cls, faults: dict[str, str], diagnostics: dict[str, Any]) -> "Result":

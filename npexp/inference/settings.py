@@ -103,3 +103,36 @@ class SamplingPrior:
             self.maximum_spin is None or (len(self.maximum_spin) == 2 and all(0 < a <= 1 for a in self.maximum_spin)),
             "event.sampling_prior.maximum_spin needs one limit for each body, above 0 and at most 1.",
         )
+
+
+@dataclass
+class CounterpartSettings:
+    """What was seen of a merger in light. Masses are of all ejecta, in M☉."""
+
+    ejecta_mass: float | None = None
+    ejecta_mass_error: float | None = None
+    minimum_ejecta_mass: float | None = None
+    maximum_ejecta_mass: float | None = None
+    ejecta_samples: str | None = None
+    unbound_share: list[float] = field(default_factory=lambda: [0.0, 1.0])
+    """Of the disc: the range of a flat prior."""
+    prompt_collapse: bool | None = None
+    distance_inclination: str | None = None
+
+    def check(self) -> None:
+        value, error = self.ejecta_mass, self.ejecta_mass_error
+        low, high, shares = self.minimum_ejecta_mass, self.maximum_ejecta_mass, self.unbound_share
+        for key in ("ejecta_mass", "ejecta_mass_error", "minimum_ejecta_mass", "maximum_ejecta_mass"):
+            mass = getattr(self, key)
+            require(mass is None or 0 < mass < 1, f"event.counterpart.{key} must lie between 0 and 1 solar mass.")
+        require(bool(value) == bool(error), "event.counterpart needs both of ejecta_mass and ejecta_mass_error.")
+        require((error or 0) >= (value or 0) / 100, "event.counterpart.ejecta_mass_error must be 1% or more.")
+        require(
+            sum(map(bool, (value, low or high, self.ejecta_samples))) <= 1,
+            "event.counterpart takes the ejecta as one of a value, limits or samples.",
+        )
+        require((low or 0) < (high or 1), "event.counterpart.minimum_ejecta_mass must be below its maximum.")
+        require(
+            len(shares) == 2 and 0 <= shares[0] <= shares[1] <= 1,
+            "event.counterpart.unbound_share must be [low, high] between 0 and 1.",
+        )

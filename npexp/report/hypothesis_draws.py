@@ -16,7 +16,7 @@ _DRAWS = 5000
 _POSTERIOR = (
     "chirp_mass", "mass_ratio", "spin_1z", "lambda_2", "lambda_tilde", "delta_lambda_tilde", "luminosity_distance",
     "log_likelihood", "chirp_mass_source", "mass_1_source", "mass_2_source", "lambda_1", "chi_eff", "chi_p", "theta_jn",
-    "ra", "dec", "radius_1", "radius_2", "remnant_mass", "ejecta_mass",
+    "ra", "dec", "radius_1", "radius_2", "remnant_mass", "ejecta_mass", "disc_mass",
 )  # fmt: skip
 
 

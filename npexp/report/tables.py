@@ -10,7 +10,7 @@ import pandas as pd
 
 from npexp import storage
 from npexp.inference.covariance import combined_error
-from npexp.inference.findings.doubts import CLEAR_SIGNAL
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, of_strain
 
 Summaries = Mapping[Path, dict[str, Any]]
 HYPOTHESIS = ["event", "source", "population", "eos_set"]
@@ -49,7 +49,7 @@ def bayes_factors(summaries: Summaries) -> pd.DataFrame:
             row["log10_bayes_factor"] = difference
             row["log10_bayes_factor_error"] = error / np.log(10)
             row["jeffreys"] = "reference" if run is reference else jeffreys_word(difference)
-            if reference["ln_bayes_factor"] < CLEAR_SIGNAL and not reference.get("from_samples"):
+            if of_strain(reference["ln_bayes_factor"], reference) < CLEAR_SIGNAL and not reference.get("from_samples"):
                 row["jeffreys"] = "no signal"
         if run["status"] == "ok" and not is_ranked(run):
             row["jeffreys"] = "not ranked"

@@ -14,7 +14,7 @@ from npexp.report.tables import HYPOTHESIS, Summaries, bayes_factors
 CLASS_LABELS = {"bns": "BNS", "nsbh": "NSBH", "bbh": "BBH", "neutron_star": "a neutron star"}
 HEADLINE_PARAMETERS = (
     "mass_1_source", "mass_2_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance",
-    "radius_1", "radius_2", "remnant_mass", "ejecta_mass",
+    "radius_1", "radius_2", "remnant_mass", "ejecta_mass", "disc_mass",
     "m_tov", "radius_1.4", "lambda_1.4",
 )  # fmt: skip
 
@@ -101,6 +101,8 @@ def describe(summary: dict[str, Any]) -> str:
     ]
     if summary.get("matter_outside_probability") is not None and summary["source"] in ("nsbh", "light_bh"):
         lines.append(f"  P(matter outside)    {summary['matter_outside_probability']:.3f} under this hypothesis")
+    if summary.get("prompt_collapse_probability") is not None:
+        lines.append(f"  P(prompt collapse)   {summary['prompt_collapse_probability']:.3f} under this hypothesis")
     lines += [
         f"  {row['name']:<20} ln B {with_error(row['ln_bayes_factor'], row['error']):<16} weight "
         f"{row.get('weight', math.nan):<9.3g} {row['jeffreys']}"

@@ -106,7 +106,7 @@ def _signal(event: Event, waveform: str | None) -> Signal:
     if not (origin := _origin(event)):
         return Signal(replace(event, waveform=waveform or event.waveform), event_at(event.trigger_time))
     if waveform in (None, event.waveform):
-        return signal_of(event, origin.config.event)
+        return signal_of(event, origin.config.event, origin.workspace)
     return get_signal(origin.config.event, str(waveform), origin.workspace)
 
 
@@ -184,4 +184,4 @@ def _observation(event: Event, source: Source, call: _Call, waveform: str | None
     if (origin := _origin(event)) and origin.config.event.posterior:
         return get_observation(origin.config.event, source, call.config, call.steps, origin.workspace)
     signal = _signal(event, waveform)
-    return FromStrain(event.name, source, signal.data_name, lambda: signal, call.steps)
+    return FromStrain(event.name, source, signal.data_name, lambda: signal, call.steps, signal.counterpart)

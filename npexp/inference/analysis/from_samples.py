@@ -9,8 +9,9 @@ from npexp.errors import require
 from npexp.inference.analysis.hypothesis import Recipe
 from npexp.inference.analysis.observations import SampledEvent
 from npexp.inference.analysis.one_event import Analysis
+from npexp.inference.counterpart import UNSEEN, Counterpart, weighing
 from npexp.inference.findings.doubts import missed_signal
-from npexp.inference.findings.notes import eos_notes, rail_notes
+from npexp.inference.findings.notes import counterpart_notes, eos_notes, rail_notes
 from npexp.inference.result import Result
 from npexp.inference.reweighting import FEWEST_FOR_INTERVALS, reweigh
 from npexp.inference.reweighting.published import Published
@@ -25,6 +26,7 @@ _ANY_TIME, _ANY_DISTANCE = 0.0, (1.0, 2.0)  # the samples keep their own priors 
 @dataclass(frozen=True)
 class PublishedEvent(SampledEvent):
     published: Published
+    counterpart: Counterpart = UNSEEN
 
 
 def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysis:
@@ -33,9 +35,14 @@ def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysi
     require(
         not others, f"Posterior samples keep their own priors on {', '.join(others)}: leave out common_priors there."
     )
-    samples = published.samples
+    samples, counterpart = published.samples, event.counterpart
     key = storage.digest(
-        samples.masses, samples.weight, samples.largest_tides, published.spins.largest, recipe.shared_priors
+        samples.masses,
+        samples.weight,
+        samples.largest_tides,
+        published.spins.largest,
+        recipe.shared_priors,
+        *counterpart.key,
     )
     details = {"data_key": key, "from_samples": True, "prior": "direct", "sampler": "reweighting"}
     if recipe.impossibility:
@@ -50,10 +57,13 @@ def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysi
         not any(common.priors[name].is_fixed for name in ("a_1", "a_2")),
         "Posterior samples cannot be weighed by a fixed spin: give it a range.",
     )
-    result = reweigh(published, prior, common, recipe.ejecta_fit, np.random.default_rng([seed, *b"reweighting"]))
+    weighing.check(counterpart, prior)
+    rng = np.random.default_rng([seed, *b"reweighting"])
+    result = reweigh(published, prior, common, recipe.ejecta_fit, rng, counterpart)
     survey = Survey.of_samples(samples.masses, samples.weight).against(prior, common)
     missed = missed_signal([{"source": recipe.source.name, "survey": survey, **result.summary()}], alone=True)
     notes = [*filter(None, [missed]), *_notes(published, common, result), *rail_notes(result.rails)]
+    notes += counterpart_notes(counterpart, result.summary())
     notes += eos_notes(prior, result) if result.status == "ok" else []
     return Analysis(
         result, None, details | ({"survey": survey} if recipe.names["ranked"] else {}), notes=notes, prior=prior

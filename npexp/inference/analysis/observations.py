@@ -14,6 +14,7 @@ from npexp.inference.analysis.hypothesis import Recipe
 from npexp.inference.analysis.steps import Signal, Steps
 from npexp.inference.constrain import EventLikelihood
 from npexp.inference.constrain.mass_integral import MassIntegral
+from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.density import KernelDensity
 from npexp.inference.eos_likelihood import check_source
 from npexp.inference.event_samples import EventSamples
@@ -51,13 +52,16 @@ class FromSamples(SampledEvent):
     label: str
     source: Source
     bandwidth: float | None = None
+    counterpart: Counterpart = UNSEEN
+    """Its distance and inclination are in the samples' weights already."""
 
     def density(self) -> KernelDensity:
         return KernelDensity.of(self.samples, self.bandwidth)
 
     def likelihood(self, recipe: Recipe, population: bool) -> EventLikelihood:
         """Under the recipe's population, or else a flat mass prior that no EOS changes."""
-        integral = MassIntegral(self.density(), recipe.matter.required(), recipe.direct if population else None)
+        direct = recipe.direct if population else None
+        integral = MassIntegral(self.density(), recipe.matter.required(), direct, self.counterpart, recipe.ejecta_fit)
         with np.errstate(divide="ignore"):
             return EventLikelihood(np.log(integral.likelihood(self.source.name)), {"status": "ok"})
 
@@ -75,6 +79,7 @@ class FromStrain:
     signal: Callable[[], Signal]
     """Read when it is needed, so that memory does not grow with the events."""
     steps: Steps
+    counterpart: Counterpart = UNSEEN
     unnamed_chirp_mass = None
 
     def __post_init__(self) -> None:
@@ -89,7 +94,7 @@ class FromStrain:
     def likelihood(self, recipe: Recipe, population: bool) -> EventLikelihood:
         direct = recipe.direct
         require(population or direct.masses.population == UNIFORM, "task.mass_prior=flat needs population=uniform.")
-        found = self.steps.eos_likelihoods(recipe.hypothesis, self.steps.settled(self.signal()))
+        found = self.steps.eos_likelihoods(recipe.hypothesis, self.steps.settled(self.signal()), self.counterpart)
         return found if population else found.times(np.where(direct.eos_set.weight > 0, direct.held, 1.0))
 
     def detection(self, recipe: Recipe, snr_threshold: float) -> Array:

@@ -10,8 +10,9 @@ from npexp.errors import InputError
 from npexp.gw.event import Event
 from npexp.inference.analysis.hypothesis import Hypothesis, Recipe
 from npexp.inference.analysis.steps import Signal, Steps
+from npexp.inference.counterpart import weighing
 from npexp.inference.fast.refinement import Interest, needs_more_eoss
-from npexp.inference.findings.notes import notes
+from npexp.inference.findings.notes import counterpart_notes, notes
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
@@ -53,16 +54,19 @@ def analyse(
     steps.check(signal.event)
     # All is read and checked before the windows are settled, which is the first long work.
     hypothesis = None if recipe.impossibility else _checked(recipe.hypothesis, signal)
-    event = steps.settled(signal)
+    event, counterpart = steps.settled(signal), signal.counterpart
     details: dict[str, Any] = {
-        "data_key": storage.digest(event.digest, event.luminosity_distance, recipe.shared_priors),
+        "data_key": storage.digest(event.digest, event.luminosity_distance, recipe.shared_priors, *counterpart.key),
         "analysed": _analysed(event),
     }
     if hypothesis is None:
         return Analysis(Result.impossible(recipe.impossibility), event, details)
 
-    hypothesis = hypothesis.with_flow(train) if hypothesis.on(event).box else hypothesis
-    result, flow, larger_set, own_notes = steps.result(hypothesis, event), hypothesis.flow, None, []
+    if hypothesis.on(event).box and not counterpart.concerns_matter:  # which needs the EOS that a flow forgets
+        hypothesis = hypothesis.with_flow(train)
+    excluded = counterpart.impossibility(hypothesis.source)
+    result = Result.excluded_by_counterpart(excluded) if excluded else steps.result(hypothesis, event)
+    flow, larger_set, own_notes = hypothesis.flow, None, []
     if result.diagnostics.get("flow_replaced"):
         hypothesis = replace(hypothesis, flow=None)
     if more_eoss and steps.is_fast and (direct := hypothesis.direct) and needs_more_eoss(result):
@@ -74,18 +78,20 @@ def analyse(
         except InputError as error:
             own_notes.append(f"No more EOSs could be drawn. {error}")
     problem = hypothesis.on(event)
+    result = weighing.with_counterpart(result, counterpart, problem, steps.seed)
     if flow:
         details["flow"] = flow.summary()
     if hypothesis.informed and problem.box and not hypothesis.flow:
         details["prior"] = "direct"
     if hypothesis.names["ranked"]:
         details["survey"] = steps.survey(event, recipe.shared_priors).against(problem.prior, problem.common)
-    found = notes(problem, result, details.get("survey")) + own_notes
+    found = notes(problem, result, details.get("survey")) + counterpart_notes(counterpart, result.summary()) + own_notes
     return Analysis(result, event, details, problem, flow, larger_set, found, problem.prior)
 
 
 def _checked(hypothesis: Hypothesis, signal: Signal) -> Hypothesis:
-    hypothesis.on(signal.event)
+    problem = hypothesis.on(signal.event)
+    weighing.check(signal.counterpart, problem.prior)
     hypothesis.require_unseen(signal.data_name)
     return hypothesis
 

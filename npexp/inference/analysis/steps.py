@@ -10,6 +10,7 @@ from npexp.eos.eos_set import EOSSet
 from npexp.gw.event import Event
 from npexp.inference.analysis.hypothesis import Hypothesis
 from npexp.inference.constrain import EventLikelihood
+from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.eos_likelihood import eos_likelihoods
 from npexp.inference.exploration import Exploration, exploration_for, explore
 from npexp.inference.fast import check_waveform, run_fast_or_direct
@@ -34,6 +35,7 @@ class Signal:
     """As EOS sets remember it."""
     defaulted: tuple[str, ...] = ()
     """Of `chirp_mass` and `luminosity_distance`, those whose ranges may be widened."""
+    counterpart: Counterpart = UNSEEN
 
 
 @dataclass(frozen=True)
@@ -100,14 +102,16 @@ class Steps:
 
         return replace(self.memory.get("refined_set", key, refine, EOSSet.load), drawn=True)
 
-    def eos_likelihoods(self, hypothesis: Hypothesis, event: Event) -> EventLikelihood:
+    def eos_likelihoods(self, hypothesis: Hypothesis, event: Event, counterpart: Counterpart) -> EventLikelihood:
         problem, sampler = hypothesis.on(event), self.sampler
         assert isinstance(sampler, FastSettings)
 
         def weigh() -> EventLikelihood:
-            return eos_likelihoods(problem, sampler, self.seed, self.exploration(problem), self.workers, self.memory)
+            explored = self.exploration(problem)
+            return eos_likelihoods(problem, sampler, self.seed, explored, self.workers, self.memory, counterpart)
 
-        return self.memory.get("eos_likelihood", self._key(hypothesis, event), weigh, EventLikelihood.load)
+        key = self._key(hypothesis, event) + counterpart.key
+        return self.memory.get("eos_likelihood", key, weigh, EventLikelihood.load)
 
     def _key(self, hypothesis: Hypothesis, event: Event) -> list[object]:
         return [

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from npexp import storage
 from npexp.arrays import Array
 from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
@@ -17,8 +18,8 @@ from npexp.inference.analysis.observations import FromSamples, FromStrain, Obser
 from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.constrain.mass_integral import MassIntegral
 from npexp.inference.density import KernelDensity
-from npexp.inference.findings.doubts import CLEAR_SIGNAL, no_signal
-from npexp.inference.findings.notes import fit_range_notes, rail_notes
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, no_signal, of_strain
+from npexp.inference.findings.notes import counterpart_notes, fit_range_notes, rail_notes
 from npexp.inference.settings import WeighingSettings
 from npexp.priors.direct import DirectPrior
 from npexp.weights import effective_size
@@ -27,6 +28,10 @@ log = logging.getLogger(__name__)
 
 _STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
 _UNSELECTED = "The weights are not divided by the probability of detection. To combine events, list them as `events`."
+_FIXED_POPULATION = (
+    "The population is fixed and its stars reach M_TOV, which pulls M_TOV towards the heaviest star seen. If nature's "
+    "stars end lower, M_TOV is underestimated: compare with population=uniform task.mass_prior=flat."
+)
 
 
 @dataclass(frozen=True)
@@ -74,6 +79,13 @@ def weigh(
     """Each observation's source takes the place of the recipe's. Events that are `listed` are of one population."""
     names, first = [name for own in observations for name in own.names], observations[0]
     check_not_repeated(names)
+    for own in observations:
+        reason = own.counterpart.impossibility(own.source)
+        require(not reason, f"{own.label}: {reason}")
+    require(
+        not (settings.bandwidth_study and first.counterpart.concerns_matter),
+        "task.bandwidth_study compares the sources, which cannot be done with the matter of event.counterpart.",
+    )
     informed, choice = recipe.binaries.population is not None, settings.mass_prior
     require(choice in (None, "flat", "population"), "task.mass_prior must be flat or population.")
     require(informed or choice != "population", "task.mass_prior=population needs an informed population.")
@@ -101,17 +113,30 @@ def weigh(
     )
     summary |= {"mass_prior": binaries.name if population else "flat", "selection": selection}
     summary["notes"] = summary.get("notes", []) + fit_range_notes(summary.get("outside_fit_range", {}))
+    summary["notes"] += [] if listed else counterpart_notes(first.counterpart, summary)
+    if first.counterpart.prompt_collapse is not None and summary.get("prompt_collapse_probability") is not None:
+        summary["prompt_collapse_probability"] = float(first.counterpart.prompt_collapse)
     return replace(found, summary=summary | ({} if listed else {"source": first.source.name}))
 
 
 def _from_samples(observation: FromSamples, plan: _Plan) -> Weighing:
     recipe, density = plan.recipes[observation.source], observation.density()
     direct, detection = recipe.direct if plan.population else None, plan.detection(observation)
+    counterpart = observation.counterpart
     posterior = constrain(
-        plan.eos_set, density, observation.names[0], recipe.source.name, direct, plan.seed, detection, recipe.ejecta_fit
+        plan.eos_set,
+        density,
+        observation.names[0],
+        recipe.source.name,
+        direct,
+        plan.seed,
+        detection,
+        recipe.ejecta_fit,
+        counterpart,
     )
     found = plan.weighing(posterior, [])
-    summary = found.summary | {"bandwidth": density.bandwidth, "data_key": observation.file_hash[:24]}
+    key = storage.digest(observation.file_hash, counterpart.key) if counterpart else observation.file_hash[:24]
+    summary = found.summary | {"bandwidth": density.bandwidth, "data_key": key}
     if plan.settings.bandwidth_study:
         summary["bandwidth_study"] = _bandwidth_study(density, plan.eos_set, direct)
     return replace(found, summary=summary, density=density)
@@ -126,7 +151,8 @@ def _from_strain(observation: FromStrain, plan: _Plan) -> Weighing:
     # The run's own draws of the binary follow the EOSs' weights only without selection.
     found = plan.weighing(replace(posterior, binaries={} if plan.selection else own.binaries), [own])
     kept = ("ln_bayes_factor", "ln_bayes_factor_error", "diagnostics", "tidal_interpolation_error")
-    notes = [no_signal(outcome["ln_bayes_factor"])] * (outcome["ln_bayes_factor"] < CLEAR_SIGNAL)
+    strength = of_strain(outcome["ln_bayes_factor"], outcome)
+    notes = [no_signal(strength)] * (strength < CLEAR_SIGNAL)
     notes += (
         found.summary["notes"] + rail_notes(outcome["rails"]) + [_UNSELECTED] * (plan.population and not plan.selection)
     )
@@ -150,7 +176,8 @@ def _from_list(observations: Sequence[Observation], plan: _Plan) -> Weighing:
         bayes_factor = {key: outcome.get(key) for key in ("ln_bayes_factor", "ln_bayes_factor_error")}
         history.append({"event": observation.label, **_headline(posterior), **bayes_factor})
     whole = plan.weighing(posterior, found)
-    return replace(whole, summary=whole.summary | {"events": history[1:]}, history=history)
+    notes = whole.summary["notes"] + [_FIXED_POPULATION] * plan.population
+    return replace(whole, summary=whole.summary | {"events": history[1:], "notes": notes}, history=history)
 
 
 def _headline(posterior: EOSPosterior) -> dict[str, Any]:

@@ -13,8 +13,14 @@ from npexp.eos.eos_set import EOSSet
 from npexp.eos.fits import EJECTA_FITS
 from npexp.eos.summary import intervals, properties, summarise
 from npexp.inference.constrain.mass_integral import MassIntegral
+from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.density import KernelDensity
-from npexp.inference.findings.components import component_properties, known_intervals, shares_outside_fits
+from npexp.inference.findings.components import (
+    component_properties,
+    known_intervals,
+    prompt_collapse_probability,
+    shares_outside_fits,
+)
 from npexp.priors.direct import DirectPrior
 from npexp.weights import effective_size, resample
 
@@ -115,6 +121,7 @@ class EOSPosterior:
         found["prior_effective_size"] = self.prior.effective_size
         found["parameters"] |= self._binary_intervals(np.ones(len(self.prior), bool))
         found["outside_fit_range"] = shares_outside_fits(self.binaries)
+        found["prompt_collapse_probability"] = prompt_collapse_probability(self.binaries)
         found |= self._sources() | self._branches(smallest_size) | self._compositions(smallest_size)
         if found["effective_size"] >= smallest_size:
             return {"status": "ok", "reason": None, **found}
@@ -122,7 +129,13 @@ class EOSPosterior:
             f"The posterior has an effective size of {found['effective_size']:.1f} EOSs, below {smallest_size:g}, "
             "too few for intervals: use a larger set. The weights of its EOSs are still right."
         )
-        return {"status": "unconverged", "reason": reason, **found, "parameters": {}}
+        return {
+            "status": "unconverged",
+            "reason": reason,
+            **found,
+            "parameters": {},
+            "prompt_collapse_probability": None,
+        }
 
     def _binary_intervals(self, members: Array) -> dict[str, dict[str, float]]:
         rows = members[self.binaries["eos_index"]] if self.binaries else np.zeros(0, bool)
@@ -180,17 +193,20 @@ def constrain(
     seed: int = 0,
     detection: Array | float = 1.0,
     ejecta_fit: str = EJECTA_FITS[0],
+    counterpart: Counterpart = UNSEEN,
 ) -> EOSPosterior:
     """From an event's posterior samples. The mass prior is flat and the same for every EOS and source, or else that
     of `hypothesis`. Evidences share an unknown factor, so they compare only for the same samples.
 
-    Each EOS's likelihood is divided by its probability of `detection`.
+    Each EOS's likelihood is divided by its probability of `detection`. With a `counterpart`'s matter, no other source
+    is weighed, since the density has no spins to tell what a black hole would leave.
     """
     check_not_repeated((*eos_set.conditioned_on, name))
-    integral = MassIntegral(density, eos_set, hypothesis)
+    integral = MassIntegral(density, eos_set, hypothesis, counterpart, ejecta_fit)
     integral.require_source(source)
-    likelihoods = {name: values / detection for name, values in integral.likelihoods().items()}
-    posterior = EOSPosterior(eos_set, likelihoods[source], (name,), other_sources=likelihoods)
+    sources = [source] if counterpart.concerns_matter else None
+    likelihoods = {name: values / detection for name, values in integral.likelihoods(sources).items()}
+    posterior = EOSPosterior(eos_set, likelihoods[source], (name,), other_sources={} if sources else likelihoods)
     if not posterior.weight.any():
         return posterior
     rng = np.random.default_rng([seed, *b"constrain"])

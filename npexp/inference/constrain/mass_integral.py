@@ -11,7 +11,9 @@ import numpy as np
 
 from npexp.arrays import Array, Columns
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.fits import EJECTA_FITS
 from npexp.errors import require
+from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.density import REACH, KernelDensity
 from npexp.priors.direct import DirectPrior
 from npexp.priors.sources import NEUTRON_STARS, Source
@@ -21,9 +23,18 @@ _NEGLIGIBLE_CELL, _NEGLIGIBLE_SAMPLE = 1e-6, 1e-6
 
 
 class MassIntegral:
-    """Under a flat prior of unit density in (m1, m2), or under a hypothesis's population."""
+    """Under a flat prior of unit density in (m1, m2), or under a hypothesis's population. Of a `counterpart`, this
+    takes what concerns matter."""
 
-    def __init__(self, density: KernelDensity, eos_set: EOSSet, hypothesis: DirectPrior | None = None) -> None:
+    def __init__(
+        self,
+        density: KernelDensity,
+        eos_set: EOSSet,
+        hypothesis: DirectPrior | None = None,
+        counterpart: Counterpart = UNSEEN,
+        ejecta_fit: str = EJECTA_FITS[0],
+    ) -> None:
+        self.counterpart, self.ejecta_fit = counterpart, ejecta_fit
         self.density, self.eos_set, self.hypothesis = density, eos_set, hypothesis
         self.steps = density.widths[:2]
         self.grids = [
@@ -83,7 +94,7 @@ class MassIntegral:
             return tides.astype(np.float32)
 
         lighter = {index: tides_at(1, index) for index in np.unique(self.cells[:, 1])}
-        none = np.zeros(len(eos), np.float32)
+        none, distinct = np.zeros(len(eos), np.float32), np.unique(eos, return_inverse=True)
         for first in np.unique(self.cells[:, 0]):
             heavier = tides_at(0, first)
             for second in self.cells[self.cells[:, 0] == first, 1]:
@@ -92,11 +103,20 @@ class MassIntegral:
                 prior = self._mass_prior(self.grids[0][first], self.grids[1][second], eos)
                 yield [
                     prior
+                    * self._seen((first, second), *distinct, source)
                     * _look_up(
                         table, starts, steps, *(t if star else none for t, star in zip(tides, stars, strict=True))
                     )
-                    for stars in map(NEUTRON_STARS.__getitem__, sources)
+                    for source, stars in zip(sources, map(NEUTRON_STARS.__getitem__, sources), strict=True)
                 ]
+
+    def _seen(self, cell: tuple[int, int], eos: Array, order: Array, source: str) -> Array | float:
+        if not self.counterpart.concerns_matter:
+            return 1.0
+        masses = np.broadcast_to([grid[index] for grid, index in zip(self.grids, cell, strict=True)], (len(eos), 2))
+        choices = np.column_stack([self.eos_set.twin_choice(eos, index, body) for body, index in enumerate(cell)])
+        seen = self.counterpart.of_matter(self.eos_set, eos, masses, choices, Source(source), None, self.ejecta_fit)
+        return seen[order]
 
     def _table(self, first: int, second: int, tides: tuple[Array, Array]) -> tuple[Array, Array, Array]:
         """The cell's share of the integral at Λ = 0 and then on an even grid over the tides that can matter."""

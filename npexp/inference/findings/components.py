@@ -4,11 +4,16 @@ import numpy as np
 
 from npexp.arrays import Array, Columns
 from npexp.eos.eos_set import EOSSet
-from npexp.eos.fits import EJECTA_FITS, bns_ejecta, nsbh_outflow, universal_radius
+from npexp.eos.fits import EJECTA_FITS, bns_disc, bns_ejecta, nsbh_outflow, threshold_mass, universal_radius
 from npexp.priors.binary import lambda_tilde
 from npexp.priors.sources import Source
 from npexp.weights import credible_interval
 
+DERIVED = (
+    "radius_1", "radius_2", "central_density_1", "central_density_2", "ejecta_mass", "ejecta_speed", "remnant_mass",
+    "disc_mass", "threshold_mass",
+)  # fmt: skip
+"""What an EOS adds to a sampler's own columns."""
 _SMALLEST_SHARE = 0.5
 
 
@@ -26,26 +31,60 @@ def component_properties(
     What a black hole leaves of a star needs `spins`, with `spin_1z` and `spin_2z`. A value is NaN where its
     fit does not hold.
     """
-    stars = Source(source).stars
+    radii = star_radii(eos_set, eos, masses, choices, source)
     found = {"mass_1_source": masses[:, 0], "mass_2_source": masses[:, 1], "mass_ratio": masses[:, 1] / masses[:, 0]}
     found |= {f"lambda_{body}": np.zeros(len(eos)) for body in (1, 2)}
-    for body in stars:
-        mass = masses[:, body - 1]
-        for quantity in ("lambda", "radius", "central_density"):
+    for body, radius in radii.items():
+        found[f"radius_{body}"] = radius
+        for quantity in ("lambda", "central_density"):
             if quantity in eos_set.stars:
-                found[f"{quantity}_{body}"] = eos_set.at_mass(quantity, mass, eos, choices[:, body - 1])
-        found.setdefault(f"radius_{body}", universal_radius(mass, found[f"lambda_{body}"]))
+                found[f"{quantity}_{body}"] = eos_set.at_mass(quantity, masses[:, body - 1], eos, choices[:, body - 1])
     found["lambda_tilde"] = lambda_tilde(found["mass_ratio"], found["lambda_1"], found["lambda_2"])
-    if len(stars) == 2:
-        found["ejecta_mass"], found["ejecta_speed"] = bns_ejecta(
-            masses[:, 0], masses[:, 1], found["radius_1"], found["radius_2"], ejecta_fit
-        )
-    elif stars and spins:
-        star, hole = stars[0], 3 - stars[0]
-        found["remnant_mass"], found["ejecta_mass"], found["ejecta_speed"] = nsbh_outflow(
-            masses[:, hole - 1], spins[f"spin_{hole}z"], masses[:, star - 1], found[f"radius_{star}"]
-        )
-    return found
+    return found | merger_outcome(eos_set, eos, masses, radii, spins, ejecta_fit)
+
+
+def star_radii(eos_set: EOSSet, eos: Array, masses: Array, choices: Array, source: str) -> dict[int, Array]:
+    """By body."""
+    return {body: _radius(eos_set, masses[:, body - 1], eos, choices[:, body - 1]) for body in Source(source).stars}
+
+
+def _radius(eos_set: EOSSet, mass: Array, eos: Array, choice: Array | None = None) -> Array:
+    if "radius" in eos_set.stars:
+        return eos_set.at_mass("radius", mass, eos, choice)
+    return universal_radius(mass, eos_set.at_mass("lambda", mass, eos, choice))
+
+
+def merger_outcome(
+    eos_set: EOSSet,
+    eos: Array,
+    masses: Array,
+    radii: dict[int, Array],
+    spins: Columns | None,
+    ejecta_fit: str,
+    extrapolate: bool = False,
+) -> Columns:
+    """Empty for two holes, and for a hole and a star without `spins`."""
+    if len(radii) == 2:
+        first, second, m_tov = masses[:, 0], masses[:, 1], eos_set.m_tov[eos]
+        threshold = threshold_mass(m_tov, _radius(eos_set, np.minimum(1.6, 0.999 * m_tov), eos))
+        ejecta, speed = bns_ejecta(first, second, radii[1], radii[2], ejecta_fit, extrapolate)
+        disc = np.where(np.isnan(ejecta), np.nan, bns_disc(first, second, threshold))
+        return {"ejecta_mass": ejecta, "ejecta_speed": speed, "disc_mass": disc, "threshold_mass": threshold}
+    if not (radii and spins):
+        return {}
+    ((star, radius),) = radii.items()
+    hole = 3 - star
+    remnant, ejecta, speed = nsbh_outflow(
+        masses[:, hole - 1], spins[f"spin_{hole}z"], masses[:, star - 1], radius, extrapolate
+    )
+    return {"remnant_mass": remnant, "ejecta_mass": ejecta, "ejecta_speed": speed, "disc_mass": remnant - ejecta}
+
+
+def prompt_collapse_probability(found: Columns) -> float | None:
+    """Of two stars."""
+    if "threshold_mass" not in found:
+        return None
+    return float(np.mean(found["mass_1_source"] + found["mass_2_source"] > found["threshold_mass"]))
 
 
 def known_intervals(found: Columns) -> dict[str, dict[str, float]]:

@@ -18,6 +18,11 @@ def no_signal(ln_bayes_factor: float, by_this_hypothesis: bool = False) -> str:
     return f"{NO_SIGNAL}: {measured} Check event.trigger_time and event.chirp_mass."
 
 
+def of_strain(ln_bayes_factor: float, run: Run) -> float:
+    """Without the counterpart, which is no part of the comparison with noise."""
+    return ln_bayes_factor - run.get("diagnostics", {}).get("ln_counterpart", 0.0)
+
+
 def describe_limit(limit: Mapping[str, Any]) -> str:
     value = f"{limit['value']:.2f}" if limit["value"] > 1e6 else f"{limit['value']:.5g}"
     return f"the {limit['side']} edge of {limit['parameter']}, {value} ({limit['key']})"

@@ -6,7 +6,12 @@ import numpy as np
 from scipy.special import ndtri
 
 from npexp.arrays import Array, Columns, inside_unit_interval
-from npexp.inference.findings.components import component_properties, known_intervals, shares_outside_fits
+from npexp.inference.findings.components import (
+    component_properties,
+    known_intervals,
+    prompt_collapse_probability,
+    shares_outside_fits,
+)
 from npexp.inference.findings.draw_error import with_draw_error
 from npexp.inference.result import Result
 from npexp.priors.binary import lambda_tilde
@@ -26,9 +31,8 @@ def with_matter(result: Result, direct: Prior, ejecta_fit: str, rng: np.random.G
         return result
     if not direct.source.stars:
         return with_draw_error(result, direct)
-    masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
     eos = samples["eos_index"].astype(int) if "eos_index" in samples else _nearest_eos(direct, samples, rng)
-    choices = np.column_stack([_nearest_branch(direct, eos, samples, body) for body in (1, 2)])
+    masses, choices = stars_of(direct, eos, samples)
     found = component_properties(direct.eos_set, eos, masses, choices, direct.source.name, samples, ejecta_fit)
     added = {name: values for name, values in found.items() if name not in samples}
     # A star that leaves a remnant of unknown mass is disrupted all the same.
@@ -37,9 +41,16 @@ def with_matter(result: Result, direct: Prior, ejecta_fit: str, rng: np.random.G
         samples=samples | added | {"eos_index": eos},
         parameters=result.parameters | known_intervals(added),
         matter_outside_probability=float(np.mean(added["remnant_mass"] != 0)) if "remnant_mass" in added else 1.0,
+        prompt_collapse_probability=prompt_collapse_probability(found),
         outside_fit_range=shares_outside_fits(added),
     )
     return with_draw_error(result, direct)
+
+
+def stars_of(direct: DirectPrior, eos: Array, samples: Columns) -> tuple[Array, Array]:
+    """The masses [n, 2], and the choices of branch that give the samples' tides."""
+    masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
+    return masses, np.column_stack([_nearest_branch(direct, eos, samples, body) for body in (1, 2)])
 
 
 def _nearest_eos(direct: DirectPrior, samples: Columns, rng: np.random.Generator) -> Array:

@@ -6,8 +6,9 @@ from typing import Any
 from npexp.eos.summary import eos_set_notes
 from npexp.gw.model import Model
 from npexp.gw.model_ranges import shares_outside
+from npexp.inference.counterpart import Counterpart
 from npexp.inference.fast.refinement import LARGEST_DRAW_ERROR
-from npexp.inference.findings.doubts import CLEAR_SIGNAL, describe_limit, missed_signal, no_signal
+from npexp.inference.findings.doubts import CLEAR_SIGNAL, Run, describe_limit, missed_signal, no_signal, of_strain
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
@@ -20,7 +21,8 @@ _NOTABLE_SHARE = 0.005
 
 def notes(problem: Problem, result: Result, survey: dict[str, Any] | None = None) -> list[str]:
     event, waveform, found = problem.event, Model.of(problem.event), []
-    ln_bayes_factor, source = result.ln_bayes_factor, problem.prior.source
+    source = problem.prior.source
+    ln_bayes_factor = result.ln_bayes_factor and of_strain(result.ln_bayes_factor, result.summary())
     missed = missed_signal([{"source": source.name, "survey": survey, **result.summary()}], alone=True)
     if ln_bayes_factor is not None and ln_bayes_factor < CLEAR_SIGNAL:
         found += [no_signal(ln_bayes_factor, by_this_hypothesis=bool(missed)), *filter(None, [missed])]
@@ -67,6 +69,16 @@ def eos_notes(direct: Prior, result: Result) -> list[str]:
             "ln B includes that, but is itself rough: raise eos_set.size."
         )
     return found + fit_range_notes(result.outside_fit_range)
+
+
+def counterpart_notes(counterpart: Counterpart, run: Run) -> list[str]:
+    found = []
+    if counterpart and run["status"] == "ok" and (change := run.get("diagnostics", {}).get("ln_counterpart")):
+        left = f" {size:.0f} effective samples remain." if (size := run.get("effective_sample_size")) else ""
+        found.append(f"ln B includes {change:.2f} for the counterpart, so it compares only under the same one.{left}")
+    if counterpart.ejecta and (share := run.get("outside_fit_range", {}).get("ejecta_mass", 0)) >= _NOTABLE_SHARE:
+        found.append(f"For {share:.1%} of the posterior, the counterpart is weighed by fits beyond their range.")
+    return found
 
 
 def rail_notes(rails: Sequence[dict[str, Any]]) -> list[str]:

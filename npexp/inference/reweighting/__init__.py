@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from npexp.arrays import Array, select
+from npexp.inference.counterpart import UNSEEN, Counterpart
+from npexp.inference.counterpart.weighing import as_seen, weighed
 from npexp.inference.findings.additions import with_properties
 from npexp.inference.findings.limits import mass_limits, peaks_at
 from npexp.inference.result import Posterior, Result
@@ -24,12 +26,19 @@ _SMALLEST_RATIO = 0.01  # that of the heaviest hole with the lightest star
 
 
 def reweigh(
-    published: Published, prior: InformedPrior, common: CommonPriors, ejecta_fit: str, rng: np.random.Generator
+    published: Published,
+    prior: InformedPrior,
+    common: CommonPriors,
+    ejecta_fit: str,
+    rng: np.random.Generator,
+    counterpart: Counterpart = UNSEEN,
 ) -> Result:
     """Its ln B is against a prior of one per M☉², so it compares only with others from the same samples.
 
     `diagnostics` has `ln_cut_off`, the evidence that may lie beyond the sampling prior, and `cut_off` says where.
     """
+    if reason := counterpart.impossibility(prior.source):
+        return with_properties(Result.excluded_by_counterpart(reason), prior, ejecta_fit, rng)
     samples, q = published.samples, published.mass_ratio
     of_masses = samples.weight * np.exp(prior.masses.ln_density(*samples.masses.T))
     rows = np.flatnonzero(of_masses)
@@ -59,8 +68,9 @@ def reweigh(
     ln_evidence, error = ln_mean_and_error(len(q) * np.bincount(pairs, weight.ravel(), len(q)))
     posterior = Posterior.of(points, weight.ravel(), rng, effective_size(weight.sum(axis=0)))
     result = Result.judged({}, ln_evidence, error, posterior, diagnostics | {"sampling_error": error})
-    result = with_properties(result, prior, ejecta_fit, rng)
-    if posterior.effective_size < FEWEST_FOR_INTERVALS:
+    result = weighed(result, counterpart, prior, ejecta_fit, rng) if counterpart else result
+    result = as_seen(with_properties(result, prior, ejecta_fit, rng), counterpart)
+    if (result.effective_sample_size or 0) < FEWEST_FOR_INTERVALS:
         return replace(result, parameters={})
     return replace(result, rails=peaks_at(mass_limits(prior), result.samples))
 

@@ -21,6 +21,7 @@ _ALSO_KNOWN_AS = {
     "right_ascension": "ra",
     "declination": "dec",
 }
+_COSINES = ("cos_theta_jn", "costheta_jn")
 _MOST_SAMPLES = 100_000  # they give ln B to 0.01 at an efficiency of a tenth
 
 
@@ -33,7 +34,7 @@ class Published:
 
     @classmethod
     def read(cls, path: Path, prior: SamplingPrior, frame: str | None = None, label: str | None = None) -> "Published":
-        file = read_posterior_file(path, {*WANTED, *spins.COLUMNS, *_PASSED_ON, *_ALSO_KNOWN_AS}, label)
+        file = read_posterior_file(path, {*WANTED, *spins.COLUMNS, *_PASSED_ON, *_ALSO_KNOWN_AS, *_COSINES}, label)
         every = EventSamples.of(file, path, prior, frame)
         _, rows, copies = np.unique(
             np.hstack([every.masses, every.tides]), axis=0, return_index=True, return_inverse=True
@@ -52,6 +53,8 @@ class Published:
             replace(file, columns=columns), path, mass_ratio, samples.swapped, prior.maximum_spin, samples.tides
         )
         named = {_ALSO_KNOWN_AS.get(name, name): values for name, values in columns.items()} | columns
+        for name in [name for name in _COSINES if name in named]:
+            named.setdefault("theta_jn", np.arccos(np.clip(named[name], -1, 1)))
         others = {name: named[name] for name in _PASSED_ON if name in named}
         return cls(samples, own, others | ({} if own.chi_eff is None else {"chi_eff": own.chi_eff}))
 

@@ -12,6 +12,7 @@ from npexp.eos.gp.families import read_families
 from npexp.eos.table_formats import read_eos_file
 from npexp.errors import require
 from npexp.text_table import read_table
+from npexp.workflow.inputs.counterparts import get_counterpart
 from npexp.workflow.inputs.entries import typed
 from npexp.workflow.inputs.eos_constraints import build_constraint
 from npexp.workflow.inputs.eos_schema import EOSSetConfig, constraint_config
@@ -70,6 +71,7 @@ def _checks(config: Config) -> Iterator[Check]:
             for entry in own.eos_set.entries:
                 yield entry, partial(build_constraint, constraint_config(entry))
     for event, _ in listed_events(config) if task in ("infer", "constrain") else ():
+        yield event.counterpart, partial(get_counterpart, event.counterpart)
         if event.posterior and task == "constrain":
             key = (event.posterior, event.sampling_prior, event.mass_frame, event.posterior_label)
             yield key, partial(read_samples, event)

@@ -11,21 +11,22 @@ from npexp.gw.segment import Segment, SegmentSettings
 from npexp.inference.analysis.steps import Signal
 from npexp.inference.signal.assembly import Sought, assemble
 from npexp.workflow.inputs.chirp_masses import is_rough, window_of
+from npexp.workflow.inputs.counterparts import get_counterpart
 from npexp.workflow.inputs.open_strain import open_strain
 from npexp.workflow.inputs.schema import DetectorConfig, EventConfig
 from npexp.workflow.inputs.workspace import Workspace
 
-_NOT_OF_THE_STRAIN = ("name", "notes", "posterior", "posterior_label", "mass_frame", "sampling_prior")
+_NOT_OF_THE_STRAIN = ("name", "notes", "posterior", "posterior_label", "mass_frame", "sampling_prior", "counterpart")
 _ROLES = {"psd": "PSD file", "asd": "ASD file", "calibration": "calibration envelope"}
 
 
 def get_signal(config: EventConfig, waveform: str, workspace: Workspace) -> Signal:
-    return signal_of(get_event(config, waveform, workspace), config)
+    return signal_of(get_event(config, waveform, workspace), config, workspace)
 
 
-def signal_of(event: Event, config: EventConfig) -> Signal:
+def signal_of(event: Event, config: EventConfig, workspace: Workspace) -> Signal:
     defaulted = ("chirp_mass",) * is_rough(config) + ("luminosity_distance",) * (not config.luminosity_distance)
-    return Signal(event, data_name(config), defaulted)
+    return Signal(event, data_name(config), defaulted, get_counterpart(config.counterpart, workspace))
 
 
 def get_event(config: EventConfig, waveform: str, workspace: Workspace) -> Event:

@@ -71,6 +71,7 @@ def _samples_if_given(event: EventConfig, overridden: set[str]) -> EventConfig:
     """A file of samples that the user names takes the place of the strain, and keeps nothing of the default event."""
     if not (event.posterior and "event.posterior" in overridden):
         return event
-    own = {key: getattr(event, key) for key in ("posterior", "posterior_label", "mass_frame", "sampling_prior")}
+    kept = ("posterior", "posterior_label", "mass_frame", "sampling_prior", "counterpart")
+    own = {key: getattr(event, key) for key in kept}
     named = {key: getattr(event, key) for key in ("name", "trigger_time") if {"event", f"event.{key}"} & overridden}
     return EventConfig(**{"name": file_stem(event.posterior), **own, **named})

@@ -1,14 +1,17 @@
 """From an event's config to what `constrain` weighs: its posterior samples, or else its strain."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
+from npexp.errors import require
 from npexp.inference.analysis.from_samples import PublishedEvent
 from npexp.inference.analysis.observations import FromSamples, FromStrain, Observation
 from npexp.inference.analysis.steps import Steps
 from npexp.inference.event_samples import EventSamples
 from npexp.inference.reweighting.published import Published
 from npexp.priors.sources import Source
+from npexp.workflow.inputs.counterparts import get_counterpart
 from npexp.workflow.inputs.entries import typed
 from npexp.workflow.inputs.events import data_name, get_signal, real_names
 from npexp.workflow.inputs.hypotheses import get_source
@@ -34,20 +37,26 @@ def read_samples(event: EventConfig, workspace: Workspace) -> EventSamples:
 def get_observation(
     event: EventConfig, source: Source, config: Config, steps: Steps, workspace: Workspace
 ) -> Observation:
+    counterpart = get_counterpart(event.counterpart, workspace)
     if not event.posterior:
         signal = partial(get_signal, event, config.waveform, workspace)
-        return FromStrain(event.name, source, data_name(event), signal, steps)
+        return FromStrain(event.name, source, data_name(event), signal, steps, counterpart)
     # The default event, which is simulated, only carries the file's name.
     label = event.posterior.rpartition("/")[2] if event.injection else event.name
-    return FromSamples(
-        read_samples(event, workspace), *_identity(event, workspace), label, source, config.task.bandwidth
-    )
+    samples = read_samples(event, workspace)
+    if counterpart.viewing:
+        published = get_published(event, workspace).published
+        weight = published.samples.weight * counterpart.viewing.likelihood(published.others)
+        require(weight.any(), f"{label}: no posterior sample agrees with event.counterpart.distance_inclination.")
+        samples = replace(published.samples, weight=weight / weight.sum())
+    return FromSamples(samples, *_identity(event, workspace), label, source, config.task.bandwidth, counterpart)
 
 
 def get_published(event: EventConfig, workspace: Workspace) -> PublishedEvent:
     path = workspace.input(str(event.posterior), "posterior file")
     published = Published.read(path, event.sampling_prior, event.mass_frame, event.posterior_label)
-    return PublishedEvent(published.samples, *_identity(event, workspace), published)
+    counterpart = get_counterpart(event.counterpart, workspace)
+    return PublishedEvent(published.samples, *_identity(event, workspace), published, counterpart)
 
 
 def _identity(event: EventConfig, workspace: Workspace) -> tuple[str, str | None]:

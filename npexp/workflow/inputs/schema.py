@@ -4,7 +4,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from npexp.errors import require
-from npexp.inference.settings import CampaignSettings, FastSettings, SamplingPrior, WeighingSettings
+from npexp.inference.settings import (
+    CampaignSettings,
+    CounterpartSettings,
+    FastSettings,
+    SamplingPrior,
+    WeighingSettings,
+)
 from npexp.priors.flow_settings import FlowSettings
 from npexp.priors.mass_function import MassFunction
 from npexp.priors.sources import NEUTRON_STARS
@@ -105,6 +111,7 @@ class EventConfig:
     posterior_label: str | None = None
     mass_frame: str | None = None
     sampling_prior: SamplingPrior = field(default_factory=SamplingPrior)
+    counterpart: CounterpartSettings = field(default_factory=CounterpartSettings)
     described_by: str | None = None
     notes: list[str] = field(default_factory=list)
 

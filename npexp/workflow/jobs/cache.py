@@ -36,7 +36,7 @@ STEPS = {
     "survey": Step(1, after=("exploration",)),
     "flow": Step(4, ("nflows", "numba", "pytorch-lightning", "torch")),
     "event_likelihood": Step(1, after=("exploration",)),
-    "result": Step(6, after=("event_likelihood",)),
+    "result": Step(7, after=("event_likelihood",)),
     "refined_set": Step(1, after=("eos_set", "result")),
     "eos_likelihood": Step(4, after=("result",)),
     "campaign": Step(4, after=("result", "survey")),
