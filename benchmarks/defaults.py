@@ -12,6 +12,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from measure import REFERENCE, SHARED, npexp, summaries
+from omegaconf import OmegaConf
 
 import npexp as library
 from npexp.errors import InputError
@@ -22,7 +23,7 @@ CHIRP_MASSES = (1.2, 2.0, 3.6, 7.0, 28.0)
 # Seconds into each stretch of real noise, clear of its merger.
 OFFSETS, SIMULATED_NOISE = (12.4, 20.4, 84.2, 96.3), 180
 # Noise needs only a rough evidence to be told from a signal.
-ROUGH = {"effective_samples": 300, "target_error": 0.1}
+ROUGH = {"effective_samples": 100, "target_error": 0.3}
 CAMPAIGN = [
     "task=campaign",
     f"campaign.sources=[{','.join(SOURCES)}]",
@@ -51,10 +52,11 @@ def noise_events():
         for offset in OFFSETS:
             detectors = {name: {"strain": str(file)} for name, file in files.items()}
             yield band | {"trigger_time": int(path.stem.split("-")[2]) + offset, "detectors": detectors}
+    simulated = OmegaConf.to_container(OmegaConf.load(Path(__file__).parents[1] / "conf/event/simulated_bns.yaml"))
+    del simulated["detectors"]["V1"], simulated["luminosity_distance"]
+    simulated["injection"]["luminosity_distance"] = 1e12  # which adds nothing, and makes the noise a simulated one
     for seed in range(SIMULATED_NOISE):
-        # A signal from so far away adds nothing, and makes the noise a simulated one.
-        silent = {"injection": {"luminosity_distance": 1e12}, "luminosity_distance": [], "noise_seed": seed + 1}
-        yield {"defaults": ["simulated_bns", "_self_"], "duration": 8, **silent}
+        yield simulated | band | {"noise_seed": seed + 1}
 
 
 def noise_verdict(folder, numbered):

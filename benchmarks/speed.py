@@ -1,4 +1,4 @@
-"""Every figure of docs/performance.md's speed tables. All parts together take about half an hour on two cores.
+"""Every figure of docs/performance.md's speed tables. All parts together take about 75 minutes on two cores.
 
 python benchmarks/speed.py [classifications further sweeps paper campaign peers growth] [--slow]
 
