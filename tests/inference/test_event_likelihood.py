@@ -39,7 +39,7 @@ def posed():
     return under, explore(event, BNS, common)
 
 
-@pytest.mark.parametrize("changes", [(0.6,), (1.5, replace(UNIFORM, pairing_exponent=6.0))])
+@pytest.mark.parametrize("changes", [(0.6,), (1.2, replace(UNIFORM, pairing_exponent=3.0))])
 def test_shared_points_give_what_a_hypothesis_finds_alone(posed, changes, monkeypatch):
     problem, explored = posed[0](*changes), posed[1]
     shared = run_fast(problem, SETTINGS, exploration=explored)

@@ -77,7 +77,7 @@ def read(
         if first:
             state = replace(state, ln_unit=float(found.ln_wanted.max()))
         allowed = np.flatnonzero(found.ln_share > -np.inf)
-        kept, ln_chance = screened(found.ln_wanted[allowed], _POINT_COST, rng)
+        kept, ln_chance = screened(found.ln_wanted[allowed], _POINT_COST, rng, settings.effective_samples)
         rows = allowed[kept]
         random = stored.noise(number).random((len(block), state.target.random_numbers))[rows]
         points = block.columns["point"][rows]

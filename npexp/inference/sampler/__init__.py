@@ -32,7 +32,7 @@ def sample(
         while (outcome := verdict(state, fallback if fallback and state.calls > _USUAL_CALLS else settings)).more:
             if shortcuts and state.terms and contradicts_guide(state):
                 break
-            state, evaluations = step(state, rng, outcome.more)
+            state, evaluations = step(state, rng, outcome.more, settings.effective_samples)
             for columns in evaluations:
                 watch(columns)
         return state, outcome

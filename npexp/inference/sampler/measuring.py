@@ -42,8 +42,10 @@ class Measuring(Measured):
         return np.concatenate([half.drawn * np.exp(half.ln_weight - self.unit) for half in self.halves if half.columns])
 
 
-def step(state: Measuring, rng: np.random.Generator, size: int) -> tuple[Measuring, list[Columns]]:
-    """One more batch. Also returns the evaluations that it took."""
+def step(
+    state: Measuring, rng: np.random.Generator, size: int, wanted: float = np.inf
+) -> tuple[Measuring, list[Columns]]:
+    """One more batch, towards the `wanted` effective size. Also returns the evaluations that it took."""
     state = _refitted(state, rng) if state.terms else state
     target = state.target
     rough, cost = target.rough or (target, 1.0)
@@ -53,7 +55,7 @@ def step(state: Measuring, rng: np.random.Generator, size: int) -> tuple[Measuri
     if screening:
         ln_weight = whole.columns["ln_weight"]
         ln_weight = ln_weight + ln_emphasis(target.reported(whole.columns), ln_weight)
-        rows, ln_chance = screened(ln_weight, cost, rng)
+        rows, ln_chance = screened(ln_weight, cost, rng, wanted)
         batch = whole.evaluated_by(target, rows, ln_chance)
     state, evaluations = state.counting(batch.columns, rows, len(whole), batch.drawn, rng)
     halves = state.halves[1].with_batch(batch), state.halves[0]
