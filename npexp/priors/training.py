@@ -56,7 +56,8 @@ def train_flow(
     require(direct.flow_can_fit, "The set's weight lies on too few EOSs for a flow to fit: use prior=direct.")
     flow = None
     if settings.anneal and settings.max_epochs == FlowSettings.max_epochs:
-        flow = _trained(direct, replace(settings, max_epochs=_TRIAL_EPOCHS), seed, None, None)
+        trial_dir = checkpoint_dir and checkpoint_dir / "trial"
+        flow = _trained(direct, replace(settings, max_epochs=_TRIAL_EPOCHS), seed, trial_dir, None)
     if not (flow and flow.summary()["max_js_divergence_bits"] <= min(_PAPER_DIVERGENCE, settings.max_divergence)):
         flow = _trained(direct, settings, seed, checkpoint_dir, on_epoch)
     elif on_epoch:

@@ -106,7 +106,7 @@ class TestSweep:
     def test_a_cold_run_alone_gives_the_sweeps_numbers_after_an_interruption(self, sweep, folder):
         arguments = [*QUICK, *TOY, "population=gaussian", "hydra.run.dir=run"]
         process = subprocess.Popen([sys.executable, "-m", "npexp", *arguments], cwd=folder, stderr=subprocess.DEVNULL)
-        while not list(folder.glob("outputs/cache/flow/*/latest.ckpt")):
+        while not list(folder.glob("outputs/cache/flow/*/trial/latest.ckpt")):
             assert process.poll() is None
             time.sleep(0.02)
         process.send_signal(signal.SIGKILL)
