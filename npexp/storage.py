@@ -20,7 +20,7 @@ from npexp.errors import InputError, require
 
 FORMAT_VERSION = 1
 _LATER_VERSIONS = {
-    "flow": 3,  # 2 added mass tables, pairing and black holes' own range; 3, mass functions
+    "flow": 4,  # 2 added mass tables, pairing and black holes' own range; 3, mass functions; 4, a table's odds
     "event": 2,  # what was inpainted
     # 2 added limits, the fits' ranges and the population's odds; 3, reason codes, SNR and the mass gap; 4, the collapse
     "result": 4,

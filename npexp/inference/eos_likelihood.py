@@ -6,15 +6,14 @@ EOSs in proportion to their likelihood and their density of its masses, which is
 """
 
 from dataclasses import dataclass, replace
-from functools import partial
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from npexp.arrays import Array, Columns, select
-from npexp.eos.tide_table import TideTable
 from npexp.errors import require
 from npexp.inference.constrain import EventLikelihood
+from npexp.inference.constrain.points import EventPoints
 from npexp.inference.constrain.tidal_profiles import TidalProfiles
 from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.counterpart.weighing import with_counterpart
@@ -26,14 +25,13 @@ from npexp.inference.result import Result
 from npexp.inference.settings import FastSettings
 from npexp.memory import Memory
 from npexp.priors.direct import DirectPrior
+from npexp.priors.prior import InformedPrior
 from npexp.priors.sources import Source
 from npexp.weights import choose
 
-_SAMPLES, _CHECKED = 1500, 300
-_PAIRS_AT_ONCE = 200_000
+SAMPLES, _CHECKED = 1500, 300
 _TOLERANCE, _LARGEST_MISS = 0.04, 0.15
 _FEW_EOSS, _RESOLVED_ERROR, _RESOLVED_DEPTH = 64, 0.1, 6.0
-_UNSEEN_FLOOR = 1e-30  # a sample keeps some EOS, whichever branches are drawn
 _SINGLE_EOS = FastSettings(target_error=0.07, effective_samples=300, max_calls=60_000)
 
 
@@ -68,29 +66,15 @@ def eos_likelihoods(
             np.full(len(direct.eos_set), -np.inf), {"status": result.status, "reason": result.reason}
         )
 
-    rng = np.random.default_rng([seed, *b"eos likelihood"])
-    with threadpool_limits(1):
-        profiles = TidalProfiles(problem, direct, select(result.samples, slice(_SAMPLES)), rng, workers)
-        stars = direct.source.stars
-        tables = {body: TideTable(direct.eos_set, profiles.samples[f"mass_{body}_source"]) for body in stars}
-        split_first = partial(_split, direct, profiles, tables, problem.ejecta_fit, counterpart, rng)
-        while True:
-            miss = profiles.miss(split_first(min(_CHECKED, len(profiles))).binaries)
-            typical = float(np.abs(miss).mean())
-            if typical <= _TOLERANCE or not profiles.refine():
-                break
-        split = split_first(len(profiles))
-    outcome = result.summary() | {"tidal_interpolation_error": typical}
-    del outcome["parameters"]
-    if not typical <= _LARGEST_MISS:
-        reason = f"The likelihood varies too sharply with the tides: between its nodes it is {typical:.0%} off."
-        return EventLikelihood(np.full(len(direct.eos_set), -np.inf), {"status": "unconverged", "reason": reason})
+    points, split, bias = _profiled(problem, result, counterpart, SAMPLES, seed, workers)
+    if (outcome := points.outcome)["status"] != "ok":
+        return EventLikelihood(np.full(len(direct.eos_set), -np.inf), outcome)
     with np.errstate(divide="ignore"):
         ln_share = np.log(split.mean)
-    own_error = split.relative_scatter * np.sqrt(1 / len(profiles) + 1 / (result.effective_sample_size or 1))
+    own_error = split.relative_scatter * np.sqrt(1 / points.draws + 1 / (result.effective_sample_size or 1))
     ln_likelihood = result.ln_bayes_factor + ln_share
     shared_variance = result.ln_bayes_factor_error**2 - result.diagnostics.get("eos_draw_error", 0.0) ** 2
-    error = np.sqrt(own_error**2 + shared_variance + miss.mean() ** 2)
+    error = np.sqrt(own_error**2 + shared_variance + bias**2)
     unresolved = ~((own_error <= _RESOLVED_ERROR) & (ln_share >= -_RESOLVED_DEPTH)) & (direct.eos_set.weight > 0)
     error[unresolved & ~(ln_share >= -_RESOLVED_DEPTH)] = np.nan
     for eos in np.flatnonzero(unresolved) if len(direct.eos_set) <= _FEW_EOSS else ():
@@ -102,6 +86,27 @@ def eos_likelihoods(
     return EventLikelihood(ln_likelihood, outcome, error, split.binaries)
 
 
+def strain_points(
+    problem: Problem, result: Result, counterpart: Counterpart, count: int, seed: int, workers: int
+) -> EventPoints:
+    """From this many samples of the problem's own `result`, which is ok and has the counterpart in it."""
+    if (prior := problem.prior).source.stars:
+        return _profiled(problem, result, counterpart, count, seed, workers)[0]
+    assert isinstance(prior, InformedPrior)
+    points = _unweighed(prior.source, result, count)
+    return replace(points, ln_weight=points.ln_weight - prior.masses.ln_density(*points.masses.T))
+
+
+def _unweighed(source: Source, result: Result, count: int) -> EventPoints:
+    """With the run's prior still in them."""
+    samples, outcome = select(result.samples, slice(count)), result.summary()
+    del outcome["parameters"]
+    masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
+    ln_weight = np.full(len(masses), outcome["ln_bayes_factor"] - np.log(len(masses)))
+    spins = {name: samples[name] for name in ("spin_1z", "spin_2z")}
+    return EventPoints(source.name, masses, ln_weight, len(masses), spins, outcome=outcome)
+
+
 @dataclass(frozen=True)
 class _Split:
     mean: Array
@@ -109,39 +114,48 @@ class _Split:
     relative_scatter: Array
     binaries: Columns
     """For each sample, a posterior draw of the EOS, with its stars."""
+    totals: Array
+    """For each sample, what its ratios were divided by."""
+
+
+def _profiled(
+    problem: Problem, result: Result, counterpart: Counterpart, count: int, seed: int, workers: int
+) -> tuple[EventPoints, _Split, float]:
+    """The last is the mean relative error of the tidal table."""
+    direct, rng = problem.prior, np.random.default_rng([seed, *b"eos likelihood"])
+    assert isinstance(direct, DirectPrior)
+
+    def split_first(number: int) -> tuple[EventPoints, _Split]:
+        points = replace(_unweighed(direct.source, result, number), tides=profiles.table)
+        return points, _split(direct, points, problem.ejecta_fit, counterpart, rng)
+
+    with threadpool_limits(1):
+        profiles = TidalProfiles(problem, direct, select(result.samples, slice(count)), rng, workers)
+        while True:
+            miss = profiles.miss(split_first(min(count, _CHECKED))[1].binaries)
+            typical = float(np.abs(miss).mean())
+            if typical <= _TOLERANCE or not profiles.refine():
+                break
+        points, split = split_first(count)
+    outcome = points.outcome | {"tidal_interpolation_error": typical}
+    if not typical <= _LARGEST_MISS:
+        reason = f"The likelihood varies too sharply with the tides: between its nodes it is {typical:.0%} off."
+        outcome = {"status": "unconverged", "reason": reason}
+    ln_prior = np.log(split.totals) + direct.masses.ln_population_density(*points.masses.T)
+    return replace(points, ln_weight=points.ln_weight - ln_prior, outcome=outcome), split, float(miss.mean())
 
 
 def _split(
-    direct: DirectPrior,
-    profiles: TidalProfiles,
-    tables: dict[int, TideTable],
-    ejecta_fit: str,
-    counterpart: Counterpart,
-    rng: np.random.Generator,
-    count: int,
+    direct: DirectPrior, points: EventPoints, ejecta_fit: str, counterpart: Counterpart, rng: np.random.Generator
 ) -> _Split:
-    """By this many of the samples. `tables` are by body."""
-    eos_set, samples = direct.eos_set, select(profiles.samples, slice(count))
-    masses = np.column_stack([samples["mass_1_source"], samples["mass_2_source"]])
+    eos_set, masses, count = direct.eos_set, points.masses, points.draws
     sums, drawn, choices = np.zeros((2, len(eos_set))), np.zeros(count, int), np.zeros((count, 2))
-    branched, factor = np.flatnonzero(eos_set.has_several_branches), 1 / direct.held
-    step = max(_PAIRS_AT_ONCE // len(eos_set), 1)
-    for rows in np.split(np.arange(count), np.arange(step, count, step)):
-        choice = rng.random((2, len(rows), len(branched)))
-        tides = dict.fromkeys(("lambda_1", "lambda_2"), np.zeros((1, 1), np.float32))
-        tides |= {f"lambda_{body}": table(masses[rows, body - 1], choice[body - 1]) for body, table in tables.items()}
+    branched, factor, totals = np.flatnonzero(eos_set.has_several_branches), 1 / direct.held, np.zeros(count)
+    for rows, likelihood, choice in points.ratios(eos_set, counterpart, ejecta_fit, rng):
         low, high = direct.masses.m_tov_range(*masses[rows].T[..., None])
-        ratio = np.exp(profiles.ln_ratio(rows, tides)) * ((low <= eos_set.m_tov) & (eos_set.m_tov < high)) * factor
-        if counterpart.concerns_matter:
-            every, eos = np.repeat(rows, len(eos_set)), np.tile(np.arange(len(eos_set)), len(rows))
-            each = np.zeros((len(rows), len(eos_set), 2))
-            each[:, branched] = choice.transpose(1, 2, 0)
-            spins = {name: samples[name][every] for name in ("spin_1z", "spin_2z")}
-            seen = counterpart.of_matter(
-                eos_set, eos, masses[every], each.reshape(-1, 2), direct.source, spins, ejecta_fit
-            )
-            ratio *= np.maximum(seen, _UNSEEN_FLOOR).reshape(ratio.shape)
-        ratio /= ratio @ eos_set.weight[:, None]
+        ratio = likelihood * ((low <= eos_set.m_tov) & (eos_set.m_tov < high)) * factor
+        totals[rows] = ratio @ eos_set.weight
+        ratio /= totals[rows, None]
         sums[0] += ratio.sum(axis=0)
         sums[1] += np.einsum("se,se->e", ratio, ratio)
         drawn[rows] = choose(ratio * eos_set.weight, rng)
@@ -150,5 +164,5 @@ def _split(
     mean, square = sums / count
     with np.errstate(invalid="ignore", divide="ignore"):
         scatter = np.sqrt(np.maximum(square / mean**2 - 1, 0))
-    binaries = component_properties(eos_set, drawn, masses, choices, direct.source.name, samples, ejecta_fit)
-    return _Split(mean, scatter, binaries | {"eos_index": drawn})
+    binaries = component_properties(eos_set, drawn, masses, choices, direct.source.name, points.spins, ejecta_fit)
+    return _Split(mean, scatter, binaries | {"eos_index": drawn}, totals)

@@ -91,7 +91,7 @@ def classify(
     present = [name for name in NEUTRON_STARS if any(run["source"] == name for run in runs)]
     prior = {name: sum(p for p, run in zip(priors, runs, strict=True) if run["source"] == name) for name in present}
     counted = [run for run, own in zip(runs, priors, strict=True) if own]
-    evidences = [_evidence(run) if own else (-math.inf, 0.0) for run, own in zip(runs, priors, strict=True)]
+    evidences = [evidence(run) if own else (-math.inf, 0.0) for run, own in zip(runs, priors, strict=True)]
     ln_terms = [math.log(own or 1) + ln_evidence for own, (ln_evidence, _) in zip(priors, evidences, strict=True)]
     best = max((term for term, run in zip(ln_terms, runs, strict=True) if run["status"] == "ok"), default=-math.inf)
     doubtful = [
@@ -136,7 +136,7 @@ def classify(
     return Classification(chances, {name: of([name])[0] for name in present}, classes, None, prior)
 
 
-def _evidence(run: Run) -> tuple[float, float]:
+def evidence(run: Run) -> tuple[float, float]:
     """ln B and its error, which are rough unless the run is ok. One that left no number may be of any size."""
     if run["status"] in ("ok", "no_support"):
         return (run["ln_bayes_factor"], run["ln_bayes_factor_error"]) if run["status"] == "ok" else (-math.inf, 0.0)

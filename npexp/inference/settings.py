@@ -76,6 +76,42 @@ class WeighingSettings:
     smallest_effective_size: float = 50.0
     selection: bool | None = None
     snr_threshold: float = 8.0
+    infer_population: bool | None = None
+    sources: list[str] = field(default_factory=list)
+    """What a listed event may be if it does not say, where the population is inferred."""
+    largest_chirp_mass: float | None = None
+    injections: str | None = None
+    false_alarm_rate: float = 1.0
+    event_samples: int | None = None
+
+
+@dataclass
+class PopulationPriors:
+    """Flat between two limits. None keeps the population's own value."""
+
+    means: list[float] | None = field(default_factory=lambda: [1.0, 2.5])
+    widths: list[float] | None = field(default_factory=lambda: [0.02, 1.0])
+    fractions: list[float] | None = field(default_factory=lambda: [0.0, 1.0])
+    low_cut: list[float] | None = field(default_factory=lambda: [1.0, 1.4])
+    low_slope: list[float] | None = field(default_factory=lambda: [-8.0, 2.0])
+    high_slope: list[float] | None = field(default_factory=lambda: [-3.0, 2.0])
+    gap_start: list[float] | None = field(default_factory=lambda: [1.4, 3.0])
+    gap_end: list[float] | None = field(default_factory=lambda: [3.4, 9.0])
+    gap_depth: list[float] | None = field(default_factory=lambda: [0.0, 1.0])
+    pairing_exponent: list[float] | None = field(default_factory=lambda: [-4.0, 12.0])
+    heaviest_star: list[float] = field(default_factory=lambda: [1.5, 4.0])
+    """Each EOS ends it at its M_TOV."""
+
+    def check(self) -> None:
+        for key, limits in vars(self).items():
+            require(
+                limits is None or (len(limits) == 2 and -math.inf < limits[0] <= limits[1] < math.inf),
+                f"population_priors.{key} must be [low, high], not {limits}.",
+            )
+        require(
+            not self.fractions or 0 <= self.fractions[0] <= self.fractions[1] <= 1,
+            "population_priors.fractions must lie between 0 and 1.",
+        )
 
 
 @dataclass

@@ -1,6 +1,7 @@
 """One mass function for neutron stars and black holes. Light to import."""
 
-from dataclasses import astuple, dataclass
+import math
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -33,7 +34,7 @@ class MassFunction:
 
     def __post_init__(self) -> None:
         require(
-            np.isfinite(astuple(self)).all()
+            all(map(math.isfinite, vars(self).values()))
             and 0 <= self.gap_depth <= 1
             and 0 < self.gap_start <= self.gap_end
             and min(self.low_cut, self.high_cut, self.gap_sharpness, self.low_sharpness, self.high_sharpness) > 0,
@@ -54,8 +55,11 @@ class MassFunction:
 
     def ln_pair_density(self, mass_1: Array, mass_2: Array) -> Array:
         """Before the pairing function."""
-        unpaired = (mass_1 > _UNPAIRED[0]) & (mass_2 < _UNPAIRED[1])
-        return np.where(unpaired, -np.inf, self.ln_density(mass_1) + self.ln_density(mass_2))
+        return np.where(self.pairs(mass_1, mass_2), self.ln_density(mass_1) + self.ln_density(mass_2), -np.inf)
+
+    @staticmethod
+    def pairs(mass_1: Array, mass_2: Array) -> Array:
+        return (mass_1 <= _UNPAIRED[0]) | (mass_2 >= _UNPAIRED[1])
 
 
 # What goes with that fit.

@@ -8,7 +8,7 @@ from npexp.arrays import Array
 from npexp.errors import require
 from npexp.kernels import Grid, distinct, kernels, spread
 
-_CELLS = 512
+CELLS = 512
 _BANDWIDTHS = np.geomspace(0.03, 1.0, 12)
 _OUTLIER_DENSITY = 1e-3
 
@@ -29,7 +29,7 @@ class MassTable:
         """
         require(bandwidth is None or 0 < bandwidth <= 2, "population.bandwidth must lie between 0 and 2.")
         ln_masses, weight = distinct(np.log(masses), weight)
-        grid, axis = _grid(limits), np.arange(_CELLS)
+        grid, axis = _grid(limits), np.arange(CELLS)
         cells, counts, widths = (
             grid.cell_of(ln_masses),
             grid.counts(ln_masses, weight),
@@ -37,7 +37,7 @@ class MassTable:
         )
 
         def smoothed(factor: float) -> tuple[float, Array]:
-            blurs = [kernels(axis, axis, max(factor * width, 1.0), (-0.5, _CELLS - 0.5)) for width in widths]
+            blurs = [kernels(axis, axis, max(factor * width, 1.0), (-0.5, CELLS - 0.5)) for width in widths]
             own = weight * np.prod([np.diag(blur)[at] for blur, at in zip(blurs, cells, strict=True)], axis=0)
             density = blurs[0] @ counts
             if len(blurs) == 2:
@@ -51,7 +51,7 @@ class MassTable:
     @classmethod
     def tabulated(cls, mass: Array, density: Array, limits: tuple[float, float]) -> "MassTable":
         """From a density per unit mass at rising masses, joined by straight lines and zero beyond them."""
-        return cls(limits, shares_between(np.geomspace(*limits, _CELLS + 1), mass, density))
+        return cls(limits, shares_between(np.geomspace(*limits, CELLS + 1), mass, density))
 
     def ln_density(self, *masses: Array) -> Array:
         """Not normalised."""
@@ -72,4 +72,4 @@ def shares_between(edges: Array, mass: Array, density: Array) -> Array:
 
 def _grid(limits: tuple[float, float]) -> Grid:
     """Even in ln m."""
-    return Grid(np.log(limits[0]), np.log(limits[1]), _CELLS)
+    return Grid(np.log(limits[0]), np.log(limits[1]), CELLS)

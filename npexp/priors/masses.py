@@ -35,6 +35,10 @@ class MassPrior:
         require(has_share(source, population), "Under a mass function no black hole is lighter than a neutron star.")
         if population.mass_function and source.maximum_black_hole_mass is None:
             source = replace(source, maximum_black_hole_mass=MASS_RANGE[1])
+        if population.table and population.odds is not None and source.has_black_hole:
+            source = replace(
+                source, maximum_black_hole_mass=source.maximum_black_hole_mass or population.table.limits[1]
+            )
         self.source, self.population, self.m_tov, self.weight = source, population, m_tov, weight
         lightest, heaviest = float(m_tov.min()), float(m_tov.max())
         self._tied, holes = black_holes_start_at_m_tov(source, population), source.black_hole_range
@@ -69,7 +73,7 @@ class MassPrior:
     def odds(self) -> float | None:
         """The source's share of all mergers, if the population tells. Stated limits on the holes leave some out."""
         if not self.population.mass_function:
-            return None
+            return self.population.odds
         lightest = self.population.minimum_mass
         whole = MassPrior(Source("bbh", MASS_RANGE[1], lightest), self.population, self.m_tov[:1], np.ones(1))
         return float(self.held[0] / whole.held[0])

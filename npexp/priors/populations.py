@@ -29,6 +29,8 @@ class Population:
     """Of a neutron star's mass, or of both bodies' together."""
     mass_function: MassFunction | None = None
     """Of stars and holes alike. M_TOV then tells them apart, and a source is a region of the one population."""
+    odds: float | None = None
+    """Of a table that is one source's part of an inferred population. Its holes reach as far as the table."""
 
     def __post_init__(self) -> None:
         require(
@@ -53,7 +55,7 @@ class Population:
     def digest(self) -> str:
         table = (self.table.limits, self.table.density) if self.table else ()
         laws = (self.means, self.widths, self.fractions, self.mass_function and astuple(self.mass_function))
-        return storage.digest(*laws, self.minimum_mass, self.pairing_exponent, *table)
+        return storage.digest(*laws, self.minimum_mass, self.pairing_exponent, *table, *filter(None, [self.odds]))
 
     @property
     def is_joint(self) -> bool:
@@ -66,11 +68,11 @@ class Population:
         pairing = self.pairing_exponent * np.log(mass_2 / mass_1)
         if self.mass_function:
             return pairing + self.mass_function.ln_pair_density(mass_1, mass_2)
-        return sum((self._ln_density((mass_1, mass_2)[body - 1]) for body in stars), pairing)
+        return sum((self.ln_star_density((mass_1, mass_2)[body - 1]) for body in stars), pairing)
 
-    def _ln_density(self, mass: Array) -> Array:
-        if self.table:
-            return self.table.ln_density(mass)
+    def ln_star_density(self, mass: Array) -> Array:
+        if own := self.table or self.mass_function:
+            return own.ln_density(mass)
         if not self.means:
             return np.zeros_like(mass)
         scale = np.log(np.divide(self.fractions, self.widths) / np.sqrt(2 * np.pi))

@@ -32,6 +32,17 @@ LABELS = {
     "lambda_2": r"$\Lambda_2$",
     "lambda_tilde": r"$\tilde\Lambda$",
     "luminosity_distance": "$d_L$ [Mpc]",
+    **{f"population.means.{peak}": rf"$\mu_{peak + 1}$ [$M_\odot$]" for peak in range(9)},
+    **{f"population.widths.{peak}": rf"$\sigma_{peak + 1}$ [$M_\odot$]" for peak in range(9)},
+    **{f"population.fractions.{peak}": f"Share of peak {peak + 1}" for peak in range(9)},
+    "population.low_cut": r"Low cut [$M_\odot$]",
+    "population.low_slope": "Low slope",
+    "population.high_slope": "High slope",
+    "population.gap_start": r"Gap start [$M_\odot$]",
+    "population.gap_end": r"Gap end [$M_\odot$]",
+    "population.gap_depth": "Gap depth",
+    "population.pairing_exponent": "Pairing exponent",
+    "population.heaviest_star": r"Heaviest star [$M_\odot$]",
 }
 
 

@@ -17,9 +17,12 @@ from npexp.eos.eos_set import EOSSet
 from npexp.eos.summary import properties
 from npexp.errors import require
 from npexp.inference.constrain import EOSPosterior
+from npexp.inference.hierarchical import JointPosterior
 from npexp.inference.odds import Classification
 from npexp.inference.result import Result
+from npexp.priors.inferred_population import InferredPopulation
 from npexp.report.figures import COLOURS, POSTERIOR_PARAMETERS, corner_figure
+from npexp.report.population_posterior import joint_samples
 from npexp.report.probabilities import ClassifiedEvent
 from npexp.report.tables import INTERVAL
 from npexp.report.terminal import HEADLINE_PARAMETERS, classification_lines, headline, job_name
@@ -144,6 +147,9 @@ class Constraint(Shown):
 
     details: dict[str, Any]
     posterior: EOSPosterior | None
+    joint: JointPosterior | None = None
+    population: InferredPopulation | None = None
+    """If it was inferred. It can be the prior of a further event."""
     plotted: ClassVar[Sequence[str]] = ("m_tov", "radius_1.4", "lambda_1.4")
 
     def __getattr__(self, name: str) -> Any:
@@ -155,6 +161,11 @@ class Constraint(Shown):
     def eos_set(self) -> EOSSet | None:
         """With the posterior's weights. It can be the prior of a further event."""
         return self.posterior.eos_set if self.posterior and self.posterior.weight.any() else None
+
+    @property
+    def population_samples(self) -> pd.DataFrame:
+        """Equal-weight draws of an inferred population, each with its EOS."""
+        return pd.DataFrame(joint_samples(self.joint, self.posterior.prior) if self.joint and self.posterior else {})
 
     def summary(self) -> dict[str, Any]:
         return self.details

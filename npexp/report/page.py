@@ -23,7 +23,9 @@ from npexp.report.terminal import (
     campaign_verdict,
     interval_parts,
     job_name,
+    population_parameters,
     share_text,
+    source_chances,
     with_error,
 )
 
@@ -52,6 +54,8 @@ def write_report(folder: Path, summaries: Summaries) -> list[Path]:
         interval_parts=interval_parts,
         job_name=job_name,
         share_text=share_text,
+        population_parameters=population_parameters,
+        source_chances=source_chances,
         embedded=_embedded,
         campaign_verdict=campaign_verdict,
     )

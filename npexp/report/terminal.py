@@ -91,13 +91,31 @@ def headline(summary: dict[str, Any], count_notes: bool = False) -> str:
     return f"{job_name(summary) or summary['task']}: {outcome.strip()}{counted}"
 
 
+def population_parameters(summary: dict[str, Any]) -> list[str]:
+    return [name for name in summary.get("parameters", {}) if name.startswith("population.")]
+
+
+def source_chances(event: dict[str, Any]) -> str:
+    """Of a listed event, in the light of the others."""
+    if len(event["sources"]) == 1:
+        return f"{next(iter(event['sources']))}, as stated"
+    chances = ", ".join(f"P({name}) = {chance:.2f}" for name, chance in event["sources"].items())
+    return "not classified: see the notes" if event["doubt"] else chances
+
+
 def describe(summary: dict[str, Any]) -> str:
     """One line with the outcome, then the main intervals."""
     parameters = summary.get("parameters", {})
+    names = [name for name in HEADLINE_PARAMETERS if name in parameters] + population_parameters(summary)
+    width = max([20, *map(len, names)])
     lines = [
-        f"  {name:<20} {' '.join(interval_parts(parameters[name]))} {share_text(parameters[name])}".rstrip()
-        for name in HEADLINE_PARAMETERS
-        if name in parameters
+        f"  {name:<{width}} {' '.join(interval_parts(parameters[name]))} {share_text(parameters[name])}".rstrip()
+        for name in names
+    ]
+    lines += [
+        f"  {event['event']:<{width}} {source_chances(event)}"
+        for event in summary.get("events", [])
+        if len(event.get("sources", ())) > 1
     ]
     if summary.get("matter_outside_probability") is not None and summary["source"] in ("nsbh", "light_bh"):
         lines.append(f"  P(matter outside)    {summary['matter_outside_probability']:.3f} under this hypothesis")

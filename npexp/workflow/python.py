@@ -22,13 +22,14 @@ from npexp.inference.analysis.from_samples import PublishedEvent
 from npexp.inference.analysis.observations import FromStrain, Observation
 from npexp.inference.analysis.steps import Signal, Steps
 from npexp.inference.result import Result
+from npexp.priors.inferred_population import InferredPopulation
 from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source
 from npexp.report.notebook import Constraint, Inference, Verdict
 from npexp.workflow.inputs.arguments import config_of
 from npexp.workflow.inputs.events import get_event, get_signal, signal_of
-from npexp.workflow.inputs.hypotheses import Choices, get_source
-from npexp.workflow.inputs.observations import get_observation, listed_events
+from npexp.workflow.inputs.hypotheses import Choices
+from npexp.workflow.inputs.observations import get_observation, infers_population, listed_events, possible_sources
 from npexp.workflow.inputs.samplers import get_steps
 from npexp.workflow.inputs.schema import Config
 from npexp.workflow.inputs.workspace import Workspace
@@ -40,7 +41,7 @@ from npexp.workflow.tasks.infer import analysis_of, data_of
 os.environ.setdefault("GWPY_RCPARAMS", "0")  # or reading strain would restyle the caller's figures
 
 Named = str | Path | Mapping[str, Any]
-_OBJECTS = {"source": Source, "population": Population, "eos_set": EOSSet}
+_OBJECTS: dict[str, Any] = {"source": Source, "population": (Population, InferredPopulation), "eos_set": EOSSet}
 _PLACES = ("data_dir", "config_dir", "cache_dir")
 
 
@@ -59,8 +60,8 @@ class _Call:
         settings = (loaded.places if loaded else {}) | settings
         places = {key: Path(settings[key]).expanduser().absolute() for key in _PLACES if key in settings}
         objects = {key: settings.pop(key) for key, kind in _OBJECTS.items() if isinstance(settings.get(key), kind)}
-        if isinstance(settings.get("eos_set"), Path):
-            settings["eos_set"] = {"from": "file", "path": settings["eos_set"]}
+        for group in (group for group in ("eos_set", "population") if isinstance(settings.get(group), Path)):
+            settings[group] = {"from": "file", "path": settings[group]}
         own = settings.get("task", {})
         require(isinstance(own, Mapping), "task takes a mapping of its keys.")
         keys = {key: value for key, value in settings.items() if key not in _PLACES[1:]}
@@ -113,7 +114,7 @@ def _signal(event: Event, waveform: str | None) -> Signal:
 def infer(
     event: Event | Named,
     source: Source | Named | None = None,
-    population: Population | Named | None = None,
+    population: Population | InferredPopulation | Named | None = None,
     eos_set: EOSSet | Named | None = None,
     **settings: Any,
 ) -> Inference:
@@ -159,7 +160,8 @@ def constrain(
 ) -> Constraint:
     """What one event says about an EOS set, as under `event=`; or a list of them, as under `events=`.
 
-    An event that names a file of posterior samples is weighed by those, and any other by its strain.
+    An event that names a file of posterior samples is weighed by those, and any other by its strain. Several
+    infer their population too, unless `task={"infer_population": False}`.
     """
     listed = isinstance(events, list | tuple)
     given: list[Any] = list(events) if isinstance(events, list | tuple) else [events]
@@ -167,21 +169,26 @@ def constrain(
     named = [event for event in given if not isinstance(event, Event)]
     own = {"events": named} if listed else {"event": next(iter(named), None)}
     call = _Call.of("constrain", settings | own | {"eos_set": eos_set}, given)
-    config, steps, source = call.config, call.steps, get_source(call.choices.source)
+    config, steps = call.config, call.steps
+    inferred = infers_population(config, call.choices.population, len(given))
+    unstated = possible_sources(config, call.choices, inferred)
     observations = [
-        get_observation(event, stated or source, config, steps, call.workspace)
+        get_observation(event, (stated,) if stated else unstated, inferred, config, steps, call.workspace)
         for event, stated in (listed_events(config) if named else ())
     ]
     for position, event in enumerate(given):
         if isinstance(event, Event):
-            observations.insert(position, _observation(event, source, call, settings.get("waveform")))
-    found = weighing_of(observations, listed, call.choices, config, call.workspace)
+            observations.insert(position, _observation(event, unstated, inferred, call, settings.get("waveform")))
+    found = weighing_of(observations, listed, inferred, call.choices, config, call.workspace)
     name = "custom" if isinstance(eos_set, EOSSet) else config.eos_set.name
-    return Constraint({"task": "constrain", "eos_set": name, "reason": None} | found.summary, found.posterior)
+    details = {"task": "constrain", "eos_set": name, "reason": None} | found.summary
+    return Constraint(details, found.posterior, found.joint, found.population)
 
 
-def _observation(event: Event, source: Source, call: _Call, waveform: str | None) -> Observation:
+def _observation(
+    event: Event, sources: tuple[Source, ...], inferred: bool, call: _Call, waveform: str | None
+) -> Observation:
     if (origin := _origin(event)) and origin.config.event.posterior:
-        return get_observation(origin.config.event, source, call.config, call.steps, origin.workspace)
+        return get_observation(origin.config.event, sources, inferred, call.config, call.steps, origin.workspace)
     signal = _signal(event, waveform)
-    return FromStrain(event.name, source, signal.data_name, lambda: signal, call.steps, signal.counterpart)
+    return FromStrain(event.name, sources, signal.data_name, lambda: signal, call.steps, signal.counterpart)

@@ -29,12 +29,22 @@ class PublishedEvent(SampledEvent):
     counterpart: Counterpart = UNSEEN
 
 
-def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysis:
-    published, others = event.published, sorted(set(recipe.shared_priors) - set(OWN_SPINS))
-    require(recipe.binaries.population, "population=uninformed is no hypothesis to weigh posterior samples by.")
+def spin_priors(recipe: Recipe, weighed: str = "Posterior samples") -> CommonPriors:
+    """Of the common priors, only those on the spins' sizes can be put in the place of another analysis's."""
+    others = sorted(set(recipe.shared_priors) - set(OWN_SPINS))
+    require(not others, f"{weighed} keep their own priors on {', '.join(others)}: leave out common_priors there.")
+    common = CommonPriors.build(recipe.source, _ANY_TIME, _ANY_DISTANCE, recipe.overrides)
     require(
-        not others, f"Posterior samples keep their own priors on {', '.join(others)}: leave out common_priors there."
+        not any(common.priors[name].is_fixed for name in ("a_1", "a_2")),
+        f"{weighed} cannot be weighed by a fixed spin: give it a range.",
     )
+    return common
+
+
+def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysis:
+    published = event.published
+    require(recipe.binaries.population, "population=uninformed is no hypothesis to weigh posterior samples by.")
+    common = spin_priors(recipe)
     samples, counterpart = published.samples, event.counterpart
     key = storage.digest(
         samples.masses,
@@ -52,11 +62,6 @@ def analyse_samples(event: PublishedEvent, recipe: Recipe, seed: int) -> Analysi
         hypothesis.require_unseen(name)
     prior = hypothesis.informed
     assert prior
-    common = CommonPriors.build(recipe.source, _ANY_TIME, _ANY_DISTANCE, hypothesis.overrides)
-    require(
-        not any(common.priors[name].is_fixed for name in ("a_1", "a_2")),
-        "Posterior samples cannot be weighed by a fixed spin: give it a range.",
-    )
     weighing.check(counterpart, prior)
     rng = np.random.default_rng([seed, *b"reweighting"])
     result = reweigh(published, prior, common, recipe.ejecta_fit, rng, counterpart)

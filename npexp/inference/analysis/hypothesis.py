@@ -1,6 +1,6 @@
 """From a source, a population and matter to the priors of a problem."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from typing import Any
@@ -16,6 +16,7 @@ from npexp.inference.problem import Problem
 from npexp.priors.common import CommonPriors
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import FlowPrior
+from npexp.priors.inferred_population import InferredPopulation
 from npexp.priors.mass_function import SPINS
 from npexp.priors.masses import has_share
 from npexp.priors.populations import UNIFORM, Population
@@ -24,6 +25,14 @@ from npexp.priors.sources import Source
 from npexp.priors.uninformed import UniformTidesPrior, UninformedPrior
 
 _FOR_STARS = {"neutron_star_spin": True, "black_hole_spin": False}
+
+
+def require_unseen(names: Sequence[str], prior: str, used: Sequence[str]) -> None:
+    for name in names:
+        require(
+            not any(same_data(name, own) for own in used),
+            f"The {prior} is already conditioned on {name}, so it cannot be this event's prior.",
+        )
 
 
 @dataclass(frozen=True)
@@ -39,6 +48,8 @@ class Hypothesis:
     """Of the common priors."""
     ejecta_fit: str
     flow: FlowPrior | None = None
+    population_data: tuple[str, ...] = ()
+    """The events that its population was inferred from."""
 
     @property
     def direct(self) -> DirectPrior | None:
@@ -59,11 +70,8 @@ class Hypothesis:
         return Problem(event, prior, common, ejecta_fit=self.ejecta_fit)
 
     def require_unseen(self, data_name: str) -> None:
-        used = self.direct.eos_set.conditioned_on if self.direct else ()
-        require(
-            not any(same_data(data_name, name) for name in used),
-            f"The EOS set is already conditioned on {data_name}, so it cannot be this event's prior.",
-        )
+        require_unseen([data_name], "EOS set", self.direct.eos_set.conditioned_on if self.direct else ())
+        require_unseen([data_name], "population", self.population_data)
 
     def with_flow(self, train: Callable[[DirectPrior], FlowPrior] | None) -> "Hypothesis":
         """If one is asked for and can fit."""
@@ -77,7 +85,7 @@ class Binaries:
     name: str
     population: Population | None
     """None for the uninformed prior."""
-    samples: PopulationSamples | None = None
+    samples: PopulationSamples | InferredPopulation | None = None
     bandwidth: float | None = None
     spins: Mapping[str, Any] = field(default_factory=dict)
     """Laws of `neutron_star_spin` and `black_hole_spin`."""
@@ -87,6 +95,19 @@ class Binaries:
     @property
     def has_mass_function(self) -> bool:
         return bool(self.population and self.population.mass_function)
+
+    @property
+    def inferred(self) -> InferredPopulation | None:
+        return self.samples if isinstance(self.samples, InferredPopulation) else None
+
+    @property
+    def own_spins(self) -> dict[str, Any]:
+        """Those that go with its masses."""
+        return self.inferred.spins if self.inferred else SPINS if self.has_mass_function else {}
+
+    @property
+    def conditioned_on(self) -> tuple[str, ...]:
+        return self.inferred.conditioned_on if self.inferred else ()
 
     def flattened(self) -> "Binaries":
         """For a flat mass prior, which has no place for the default population."""
@@ -125,7 +146,7 @@ class Recipe:
     ejecta_fit: str = EJECTA_FITS[0]
 
     def __post_init__(self) -> None:
-        if self.binaries.samples and self.binaries.population:
+        if isinstance(self.binaries.samples, PopulationSamples) and self.binaries.population:
             self.binaries.samples.check(self.source, self.binaries.population.minimum_mass)
 
     @property
@@ -142,7 +163,8 @@ class Recipe:
     @property
     def impossibility(self) -> str | None:
         """Why the population has no such source, if it has none."""
-        possible = has_share(self.source, self.binaries.population or UNIFORM)
+        inferred, population = self.binaries.inferred, self.binaries.population or UNIFORM
+        possible = self.source.name in inferred.tables if inferred else has_share(self.source, population)
         return (
             None if possible else f"Under population={self.binaries.name} no black hole is lighter than a neutron star."
         )
@@ -156,20 +178,23 @@ class Recipe:
     @cached_property
     def hypothesis(self) -> Hypothesis:
         """Without a flow."""
-        binaries, overrides = self.binaries, self._overrides()
+        binaries, overrides = self.binaries, self.overrides
         limits = (binaries.minimum_mass_ratio, binaries.maximum_lambda)
         informed = self._informed() if binaries.population else None
-        return Hypothesis(self.names, self.source, informed, limits, overrides, self.ejecta_fit)
+        return Hypothesis(
+            self.names, self.source, informed, limits, overrides, self.ejecta_fit, None, binaries.conditioned_on
+        )
 
-    def _overrides(self) -> dict[str, Any]:
-        """What is stated wins over a mass function's own spins."""
+    @property
+    def overrides(self) -> dict[str, Any]:
+        """What is stated wins over a population's own spins."""
         for name in self.binaries.spins:
             sizes = [f"a_{body}" for body in (1, 2) if (body in self.source.stars) == _FOR_STARS[name]]
             require(
                 not {name, *sizes} & set(self.shared_priors),
                 f"Set population.{name} or common_priors on that spin, not both.",
             )
-        return (SPINS if self.binaries.has_mass_function else {}) | self.shared_priors | dict(self.binaries.spins)
+        return self.binaries.own_spins | self.shared_priors | dict(self.binaries.spins)
 
     def _informed(self) -> InformedPrior:
         source, binaries, heaviest = self.source, self.binaries, self.matter.maximum_mass

@@ -16,15 +16,20 @@ from npexp.inference.constrain import EventLikelihood
 from npexp.inference.constrain.mass_integral import MassIntegral
 from npexp.inference.counterpart import UNSEEN, Counterpart
 from npexp.inference.density import KernelDensity
-from npexp.inference.eos_likelihood import check_source
 from npexp.inference.event_samples import EventSamples
+from npexp.inference.reweighting.published import Published
 from npexp.inference.selection import detected_volumes
 from npexp.priors.binary import chirp_mass_of
 from npexp.priors.populations import UNIFORM
 from npexp.priors.sources import Source
 
 _TYPICAL_BAND = Segment(0.0, 4.0, 20.0, 1600.0)
-_TYPICAL_VOLUME = 1e9
+TYPICAL_VOLUME = 1e9
+
+
+def typical_noise() -> tuple[Array, Array]:
+    """Samples tell neither their noise nor the volume that they were sought in, so O4's and 1 Gpc³ stand in."""
+    return _TYPICAL_BAND.frequencies, np.array([design_psd(name, _TYPICAL_BAND) for name in NETWORKS["O4"].values()])
 
 
 @dataclass(frozen=True)
@@ -50,10 +55,13 @@ class SampledEvent:
 @dataclass(frozen=True)
 class FromSamples(SampledEvent):
     label: str
-    source: Source
+    sources: tuple[Source, ...]
+    """What it may be. Only an inferred population takes more than one."""
     bandwidth: float | None = None
     counterpart: Counterpart = UNSEEN
     """Its distance and inclination are in the samples' weights already."""
+    published: Published | None = None
+    """The same samples with their spins, for an inferred population."""
 
     def density(self) -> KernelDensity:
         return KernelDensity.of(self.samples, self.bandwidth)
@@ -63,18 +71,16 @@ class FromSamples(SampledEvent):
         direct = recipe.direct if population else None
         integral = MassIntegral(self.density(), recipe.matter.required(), direct, self.counterpart, recipe.ejecta_fit)
         with np.errstate(divide="ignore"):
-            return EventLikelihood(np.log(integral.likelihood(self.source.name)), {"status": "ok"})
+            return EventLikelihood(np.log(integral.likelihood(recipe.source.name)), {"status": "ok"})
 
     def detection(self, recipe: Recipe, snr_threshold: float) -> Array:
-        """Samples tell neither their noise nor the volume that they were sought in, so O4's and 1 Gpc³ stand in."""
-        psd = np.array([design_psd(name, _TYPICAL_BAND) for name in NETWORKS["O4"].values()])
-        return detected_volumes(recipe.direct, _TYPICAL_BAND.frequencies, psd, snr_threshold) / _TYPICAL_VOLUME
+        return detected_volumes(recipe.direct, *typical_noise(), snr_threshold) / TYPICAL_VOLUME
 
 
 @dataclass(frozen=True)
 class FromStrain:
     label: str
-    source: Source
+    sources: tuple[Source, ...]
     data_name: str
     signal: Callable[[], Signal]
     """Read when it is needed, so that memory does not grow with the events."""
@@ -84,7 +90,6 @@ class FromStrain:
 
     def __post_init__(self) -> None:
         require(self.steps.is_fast, "Weighing EOSs by the strain needs sampler=fast.")
-        check_source(self.source)
         self.steps.check(self.signal().event)
 
     @property

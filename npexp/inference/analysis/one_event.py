@@ -6,21 +6,19 @@ from typing import Any
 
 from npexp import storage
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.interest import MoreEOSs
 from npexp.errors import InputError
 from npexp.gw.event import Event
 from npexp.inference.analysis.hypothesis import Hypothesis, Recipe
 from npexp.inference.analysis.steps import Signal, Steps
 from npexp.inference.counterpart import weighing
-from npexp.inference.fast.refinement import Interest, needs_more_eoss
+from npexp.inference.fast.refinement import needs_more_eoss
 from npexp.inference.findings.notes import counterpart_notes, notes
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import FlowPrior
 from npexp.priors.prior import Prior
-
-MoreEOSs = Callable[[], tuple[Callable[[Interest], EOSSet], object]]
-"""Gives a function that draws a set further, and all that this depends on."""
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,17 @@ from importlib import metadata
 from typing import Any
 
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.interest import Interest
 from npexp.gw.event import Event
 from npexp.inference.analysis.hypothesis import Hypothesis
 from npexp.inference.constrain import EventLikelihood
+from npexp.inference.constrain.points import EventPoints
 from npexp.inference.counterpart import UNSEEN, Counterpart
-from npexp.inference.eos_likelihood import eos_likelihoods
+from npexp.inference.counterpart.weighing import with_counterpart
+from npexp.inference.eos_likelihood import SAMPLES, eos_likelihoods, strain_points
 from npexp.inference.exploration import Exploration, exploration_for, explore
 from npexp.inference.fast import check_waveform, run_fast_or_direct
-from npexp.inference.fast.refinement import Interest, refined_set
+from npexp.inference.fast.refinement import refined_set
 from npexp.inference.nested import BilbySettings, run_bilby
 from npexp.inference.problem import Problem
 from npexp.inference.result import Result
@@ -112,6 +115,19 @@ class Steps:
 
         key = self._key(hypothesis, event) + counterpart.key
         return self.memory.get("eos_likelihood", key, weigh, EventLikelihood.load)
+
+    def seen(self, hypothesis: Hypothesis, event: Event, counterpart: Counterpart) -> Result:
+        return with_counterpart(self.result(hypothesis, event), counterpart, hypothesis.on(event), self.seed)
+
+    def points(self, hypothesis: Hypothesis, event: Event, counterpart: Counterpart, count: int | None) -> EventPoints:
+        """Of a hypothesis whose result is ok."""
+
+        def draw() -> EventPoints:
+            result = self.seen(hypothesis, event, counterpart)
+            return strain_points(hypothesis.on(event), result, counterpart, count or SAMPLES, self.seed, self.workers)
+
+        key = [*self._key(hypothesis, event), *counterpart.key, count or SAMPLES]
+        return self.memory.get("event_points", key, draw, EventPoints.load)
 
     def _key(self, hypothesis: Hypothesis, event: Event) -> list[object]:
         return [

@@ -19,7 +19,14 @@ from npexp.workflow.inputs.eos_schema import EOSSetConfig, constraint_config
 from npexp.workflow.inputs.eos_sets import weights_file
 from npexp.workflow.inputs.events import get_detector, get_segment
 from npexp.workflow.inputs.hypotheses import get_binaries
-from npexp.workflow.inputs.observations import get_published, listed_events, read_samples
+from npexp.workflow.inputs.observations import (
+    get_published,
+    get_unknowns,
+    infers_population,
+    listed_events,
+    read_published,
+    read_samples,
+)
 from npexp.workflow.inputs.schema import Config, DetectorConfig, EventConfig
 from npexp.workflow.inputs.workspace import Workspace
 from npexp.workflow.jobs.cache import Cache
@@ -70,11 +77,14 @@ def _checks(config: Config) -> Iterator[Check]:
             yield replace(own.eos_set, constraints=[], extra_constraints=[]), partial(_read_eos_set, own.eos_set)
             for entry in own.eos_set.entries:
                 yield entry, partial(build_constraint, constraint_config(entry))
+    if task == "constrain" and config.task.injections:
+        yield (config.task.injections, config.task.false_alarm_rate), partial(get_unknowns, config)
+    read = read_published if infers_population(config, config.population, len(config.events)) else read_samples
     for event, _ in listed_events(config) if task in ("infer", "constrain") else ():
         yield event.counterpart, partial(get_counterpart, event.counterpart)
         if event.posterior and task == "constrain":
             key = (event.posterior, event.sampling_prior, event.mass_frame, event.posterior_label)
-            yield key, partial(read_samples, event)
+            yield (key, read), partial(read, event)
         elif event.is_samples:
             yield event, partial(get_published, event)
         else:

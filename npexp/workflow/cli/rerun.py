@@ -26,6 +26,9 @@ def rerun_arguments(arguments: list[str]) -> list[str]:
 
     if "ejecta_fit" not in config:
         _keep_earlier_choices(config, summary, overrides)
+    if "population_priors" not in config:  # before 0.7.0 no population was inferred, and `constrain` refilled no set
+        config["task"]["infer_population"] = False
+        config["eos_set"]["draw_more"] &= config["task"]["name"] != "constrain" and config["eos_set"]["kind"] != "gp"
     directory = config["rerun"]["directory"] or summary["working_directory"]
     config["data_dir"] = str(Path(directory) / Path(config["data_dir"]).expanduser())
     config["rerun"] = {"of": run, "directory": directory, "inputs": list(map(list, summary["inputs"].items()))}

@@ -51,6 +51,13 @@ def choose_mass_prior(config: Config, overrides: Sequence[str]) -> None:
         config.task.mass_prior = "population"
 
 
+def choose_sources(config: Config, overrides: Sequence[str]) -> None:
+    """For `constrain`: a source that is named is that of every listed event which does not say."""
+    named = any(item.startswith("source=") and item != f"source={RECORDED}" for item in overrides)
+    if config.task.name == "constrain" and named and not config.task.sources:
+        config.task.sources = [config.source.name]
+
+
 def typed(groups: dict[str, Any]) -> dict[str, Any]:
     """Written-out entries, by group, as their dataclasses."""
     return {group: OmegaConf.to_object(OmegaConf.merge(_SCHEMAS[group], keys)) for group, keys in groups.items()}

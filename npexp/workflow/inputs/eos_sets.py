@@ -1,8 +1,8 @@
 """From an EOS set's config to the set. JAX is imported only when stars must be solved."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, replace
 from functools import partial, singledispatch
 from pathlib import Path
 from typing import Any
@@ -12,13 +12,14 @@ from npexp.eos.constraints import constrained, event_at
 from npexp.eos.eos_set import EOSSet, check_size
 from npexp.eos.files import read_eos_set, weights_places
 from npexp.eos.gp import families
+from npexp.eos.interest import Interest, Reseeding
 from npexp.errors import InputError, require
 from npexp.inference.analysis.hypothesis import Matter
 from npexp.inference.constrain.merger_tides import counted_twice
 from npexp.workflow.inputs import eos_schema as schema
 from npexp.workflow.inputs.eos_constraints import build_constraint
 from npexp.workflow.inputs.eos_schema import EOSSetConfig, constraint_config
-from npexp.workflow.inputs.metamodel_sets import metamodel_set
+from npexp.workflow.inputs.metamodel_sets import further_draws, metamodel_set
 from npexp.workflow.inputs.workspace import Workspace
 
 log = logging.getLogger(__name__)
@@ -35,6 +36,17 @@ def get_eos_set(config: EOSSetConfig, workspace: Workspace) -> EOSSet:
         return replace(_constrained(own, config.entries, workspace), drawn=isinstance(own, schema.DrawnSet))
 
     return workspace.built.get("eos_set", config, build)
+
+
+def more_eoss(config: EOSSetConfig, workspace: Workspace) -> tuple[Callable[[Interest], EOSSet], object]:
+    """A function that draws a drawn set further, and all that it depends on."""
+    eos_set, own = get_eos_set(config, workspace), config.of_its_kind()
+    if isinstance(own, schema.MetamodelSet):
+        return further_draws(eos_set, own, config.entries, workspace)
+    reseeding = Reseeding(
+        eos_set, lambda seed: _constrained(replace(own, seed=seed), config.entries, workspace), own.seed
+    )
+    return reseeding.towards, [asdict(own), config.entries, eos_set.digest]
 
 
 def without_events(

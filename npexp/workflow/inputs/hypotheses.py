@@ -8,19 +8,19 @@ from typing import Any
 
 from npexp import storage
 from npexp.eos.eos_set import EOSSet
+from npexp.eos.interest import MoreEOSs
 from npexp.errors import require
 from npexp.inference.analysis.hypothesis import Binaries, Matter, Recipe
-from npexp.inference.analysis.one_event import MoreEOSs
 from npexp.inference.population_samples import PopulationSamples
 from npexp.priors.direct import DirectPrior
 from npexp.priors.flow import FlowPrior, load_flow
 from npexp.priors.flow_settings import FlowSettings
+from npexp.priors.inferred_population import InferredPopulation
 from npexp.priors.mass_function import PAIRING_EXPONENT
-from npexp.priors.populations import Population
+from npexp.priors.populations import UNIFORM, Population
 from npexp.priors.sources import Source
-from npexp.workflow.inputs.eos_schema import SETS, EOSSetConfig, MetamodelSet
-from npexp.workflow.inputs.eos_sets import get_eos_set, get_matter, without_events
-from npexp.workflow.inputs.metamodel_sets import further_draws
+from npexp.workflow.inputs.eos_schema import SETS, DrawnSet, EOSSetConfig
+from npexp.workflow.inputs.eos_sets import get_matter, more_eoss, without_events
 from npexp.workflow.inputs.schema import Config, PopulationConfig, SourceConfig
 from npexp.workflow.inputs.workspace import Workspace
 
@@ -35,7 +35,7 @@ class Choices:
     """From Python, an object may stand for a group."""
 
     source: SourceConfig | Source
-    population: PopulationConfig | Population
+    population: PopulationConfig | Population | InferredPopulation
     eos_set: EOSSetConfig | EOSSet
     shared_priors: dict[str, Any]
     ejecta_fit: str
@@ -60,18 +60,20 @@ class Choices:
 
     def more_eoss(self, workspace: Workspace) -> MoreEOSs | None:
         config = self.eos_set
-        if isinstance(config, EOSSet) or SETS.get(config.kind) is not MetamodelSet or not config.draw_more:
+        if isinstance(config, EOSSet) or not (config.draw_more and issubclass(SETS.get(config.kind, object), DrawnSet)):
             return None
-        return lambda: further_draws(get_eos_set(config, workspace), config.of_its_kind(), config.entries, workspace)
+        return partial(more_eoss, config, workspace)
 
 
 def get_source(config: SourceConfig | Source) -> Source:
     return Source(**asdict(config))
 
 
-def get_binaries(config: PopulationConfig | Population, workspace: Workspace) -> Binaries:
+def get_binaries(config: PopulationConfig | Population | InferredPopulation, workspace: Workspace) -> Binaries:
     if isinstance(config, Population):
         return Binaries("custom", config)
+    if isinstance(config, InferredPopulation):
+        return Binaries("inferred", UNIFORM, config)
     spins = {key: law for key in ("neutron_star_spin", "black_hole_spin") if (law := getattr(config, key)) is not None}
     stated = Binaries(
         config.name, None, None, config.bandwidth, spins, config.minimum_mass_ratio, config.maximum_lambda
@@ -86,7 +88,9 @@ def get_binaries(config: PopulationConfig | Population, workspace: Workspace) ->
     if config.path is None:
         return replace(stated, population=population)
     require(config.path, "population.path must name a file of mass samples.")
-    samples = PopulationSamples.read(workspace.input(config.path, "population file"), config.mass_frame)
+    path = workspace.input(config.path, "population file")
+    inferred = InferredPopulation.is_file(path)
+    samples = InferredPopulation.load(path) if inferred else PopulationSamples.read(path, config.mass_frame)
     return replace(stated, population=population, samples=samples)
 
 

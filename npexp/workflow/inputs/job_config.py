@@ -12,7 +12,7 @@ from omegaconf import DictConfig, OmegaConf
 from npexp.inference.odds import check_odds
 from npexp.storage import file_stem
 from npexp.workflow.inputs.descriptions import described, event_option
-from npexp.workflow.inputs.entries import choose_mass_prior, write_out
+from npexp.workflow.inputs.entries import choose_mass_prior, choose_sources, write_out
 from npexp.workflow.inputs.schema import Config, EventConfig
 
 _ADDED_TO_DETECTOR = re.compile(r"\+\+?event\.detectors\.(\w+)[.=]")
@@ -64,6 +64,7 @@ def job_config(hydra_config: DictConfig, overrides: Sequence[str]) -> Config:
     config.event = described(config.event, config.data_dir)
     write_out(config)
     choose_mass_prior(config, overrides)
+    choose_sources(config, overrides)
     return config
 
 

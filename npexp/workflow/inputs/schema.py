@@ -8,6 +8,7 @@ from npexp.inference.settings import (
     CampaignSettings,
     CounterpartSettings,
     FastSettings,
+    PopulationPriors,
     SamplingPrior,
     WeighingSettings,
 )
@@ -187,6 +188,7 @@ class Config:
     task: TaskConfig = field(default_factory=TaskConfig)
     source: SourceConfig = field(default_factory=SourceConfig)
     population: PopulationConfig = field(default_factory=PopulationConfig)
+    population_priors: PopulationPriors = field(default_factory=PopulationPriors)
     eos_set: EOSSetConfig = field(default_factory=EOSSetConfig)
     event: EventConfig = field(default_factory=EventConfig)
     events: list[Any] = field(default_factory=list)

@@ -38,7 +38,8 @@ STEPS = {
     "event_likelihood": Step(1, after=("exploration",)),
     "result": Step(7, after=("event_likelihood",)),
     "refined_set": Step(1, after=("eos_set", "result")),
-    "eos_likelihood": Step(4, after=("result",)),
+    "eos_likelihood": Step(5, after=("result",)),
+    "event_points": Step(1, after=("eos_likelihood",)),
     "campaign": Step(4, after=("result", "survey")),
 }
 

@@ -4,11 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from npexp.inference.analysis.observations import Observation
-from npexp.inference.analysis.weighing import Weighing, weigh
+from npexp.inference.analysis.weighing import weigh
+from npexp.inference.analysis.weighing.outcome import Weighing
 from npexp.report.eos_posterior import plot_history, ranking, write_posterior
+from npexp.report.population_posterior import write_population
 from npexp.report.posterior_draws import save_draws
-from npexp.workflow.inputs.hypotheses import Choices, get_source
-from npexp.workflow.inputs.observations import get_observation, listed_events
+from npexp.workflow.inputs.hypotheses import Choices
+from npexp.workflow.inputs.observations import (
+    get_observation,
+    get_unknowns,
+    infers_population,
+    listed_events,
+    possible_sources,
+)
 from npexp.workflow.inputs.samplers import get_steps
 from npexp.workflow.inputs.schema import Config
 from npexp.workflow.inputs.workspace import Workspace
@@ -19,11 +27,14 @@ from npexp.workflow.jobs.summaries import Summary
 def run(job: Job) -> Summary:
     config, workspace = job.config, job.workspace
     steps = get_steps(config, workspace, job.shares_machine)
+    choices = Choices.of(config)
+    inferred = infers_population(config, choices.population, len(config.events))
+    unstated = possible_sources(config, choices, inferred)
     observations = [
-        get_observation(event, source or get_source(config.source), config, steps, workspace)
+        get_observation(event, (source,) if source else unstated, inferred, config, steps, workspace)
         for event, source in listed_events(config)
     ]
-    found = weighing_of(observations, bool(config.events), Choices.of(config), config, workspace)
+    found = weighing_of(observations, bool(config.events), inferred, choices, config, workspace)
     measured = found.summary["status"] == "ok"
     if found.history:
         plot_history(job.folder, found.history, config.task.smallest_effective_size)
@@ -31,15 +42,23 @@ def run(job: Job) -> Summary:
         write_posterior(job.folder, found.posterior, measured, found.error)
     if found.posterior and found.density and measured:
         save_draws(job.folder / "draws.npz", found.posterior, found.density)
+    if found.posterior and found.joint and found.population:
+        write_population(job.folder, found.joint, found.population, found.posterior.prior)
     return found.summary
 
 
 def weighing_of(
-    observations: Sequence[Observation], listed: bool, choices: Choices, config: Config, workspace: Workspace
+    observations: Sequence[Observation],
+    listed: bool,
+    inferred: bool,
+    choices: Choices,
+    config: Config,
+    workspace: Workspace,
 ) -> Weighing:
     names = [name for own in observations for name in own.names]
     choices = choices.without_events(names, list(filter(None, (own.unnamed_chirp_mass for own in observations))))
-    recipe = replace(choices, source=observations[0].source).recipe(workspace)
-    found = weigh(observations, recipe, config.task, listed, config.seed)
+    recipe = replace(choices, source=observations[0].sources[0]).recipe(workspace)
+    unknowns = get_unknowns(config, workspace) if inferred else None
+    found = weigh(observations, recipe, config.task, listed, config.seed, unknowns, choices.more_eoss(workspace))
     summary = found.summary | (ranking(found.posterior, found.error) if found.posterior else {})
     return replace(found, summary=summary | {"notes": [*summary["notes"], *choices.notes]})

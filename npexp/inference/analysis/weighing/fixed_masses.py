@@ -1,23 +1,24 @@
-"""What one event, or a list of them, says about an EOS set."""
+"""Events weigh an EOS set under a flat mass prior, or under a population that is taken as known."""
 
 import logging
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from npexp import storage
 from npexp.arrays import Array
-from npexp.eos.constraints import check_not_repeated
 from npexp.eos.eos_set import EOSSet
-from npexp.eos.summary import CANONICAL_MASS, eos_set_notes, intervals
+from npexp.eos.summary import CANONICAL_MASS, intervals
 from npexp.errors import require
 from npexp.inference.analysis.hypothesis import Recipe
 from npexp.inference.analysis.observations import FromSamples, FromStrain, Observation
+from npexp.inference.analysis.weighing.outcome import Weighing, summary_of
 from npexp.inference.constrain import EOSPosterior, EventLikelihood, constrain
 from npexp.inference.constrain.mass_integral import MassIntegral
 from npexp.inference.density import KernelDensity
+from npexp.inference.eos_likelihood import check_source
 from npexp.inference.findings.doubts import CLEAR_SIGNAL, no_signal, of_strain
 from npexp.inference.findings.notes import counterpart_notes, fit_range_notes, rail_notes
 from npexp.inference.settings import WeighingSettings
@@ -30,21 +31,8 @@ _STUDIED_BANDWIDTHS = (0.5, 0.7, 1.0, 1.4, 2.0)
 _UNSELECTED = "The weights are not divided by the probability of detection. To combine events, list them as `events`."
 _FIXED_POPULATION = (
     "The population is fixed and its stars reach M_TOV, which pulls M_TOV towards the heaviest star seen. If nature's "
-    "stars end lower, M_TOV is underestimated: compare with population=uniform task.mass_prior=flat."
+    "stars end lower, M_TOV is underestimated: compare with task.infer_population=true."
 )
-
-
-@dataclass(frozen=True)
-class Weighing:
-    summary: dict[str, Any]
-    posterior: EOSPosterior | None = None
-    """None if an event's run failed."""
-    error: Array | None = None
-    """Of each EOS's log likelihood. None for one event's samples, which have none."""
-    density: KernelDensity | None = None
-    """Of one event's samples."""
-    history: list[dict[str, Any]] = field(default_factory=list)
-    """Of a list: the prior, and the posterior after each event."""
 
 
 @dataclass(frozen=True)
@@ -58,69 +46,62 @@ class _Plan:
     seed: int
 
     def likelihood(self, observation: Observation) -> EventLikelihood:
-        return observation.likelihood(self.recipes[observation.source], self.population)
+        return observation.likelihood(self.recipes[observation.sources[0]], self.population)
 
     def detection(self, observation: Observation) -> Array:
         if not self.selection:
             return np.ones(len(self.eos_set))
-        return observation.detection(self.recipes[observation.source], self.settings.snr_threshold)
+        return observation.detection(self.recipes[observation.sources[0]], self.settings.snr_threshold)
 
     def weighing(self, posterior: EOSPosterior, found: Sequence[EventLikelihood]) -> Weighing:
         """`found` are the likelihoods that may have an error."""
-        summary = posterior.summary(0 if self.eos_set.lists_candidates else self.settings.smallest_effective_size)
-        summary["notes"] = eos_set_notes(posterior.eos_set) if summary["status"] == "ok" else []
         error = np.sqrt(sum((own.error**2 for own in found if len(own.error)), np.zeros(len(self.eos_set))))
-        return Weighing(summary, posterior, error if found else None)
+        return Weighing(summary_of(posterior, self.settings), posterior, error if found else None)
 
 
-def weigh(
-    observations: Sequence[Observation], recipe: Recipe, settings: WeighingSettings, listed: bool, seed: int = 0
-) -> Weighing:
-    """Each observation's source takes the place of the recipe's. Events that are `listed` are of one population."""
-    names, first = [name for own in observations for name in own.names], observations[0]
-    check_not_repeated(names)
-    for own in observations:
-        reason = own.counterpart.impossibility(own.source)
-        require(not reason, f"{own.label}: {reason}")
+def with_fixed_masses(
+    observations: Sequence[Observation], recipe: Recipe, settings: WeighingSettings, listed: bool, seed: int
+) -> Callable[[EOSSet], Weighing]:
+    first, strains = observations[0], [own for own in observations if isinstance(own, FromStrain)]
+    for own in strains:
+        check_source(own.sources[0])
     require(
         not (settings.bandwidth_study and first.counterpart.concerns_matter),
         "task.bandwidth_study compares the sources, which cannot be done with the matter of event.counterpart.",
     )
     informed, choice = recipe.binaries.population is not None, settings.mass_prior
-    require(choice in (None, "flat", "population"), "task.mass_prior must be flat or population.")
     require(informed or choice != "population", "task.mass_prior=population needs an informed population.")
-    from_strain = any(isinstance(own, FromStrain) for own in observations)
-    require(informed or not from_strain, "Weighing EOSs by the strain needs an informed population.")
-    population = choice == "population" if choice else informed and (listed or from_strain)
+    require(informed or not strains, "Weighing EOSs by the strain needs an informed population.")
+    population = choice == "population" if choice else informed and (listed or bool(strains))
     selection = (listed and population) if settings.selection is None else settings.selection
     require(
         population or not selection, "task.selection needs a population: a flat mass prior is the same for all EOSs."
     )
-    eos_set, binaries = recipe.matter.required(), recipe.binaries if population else recipe.binaries.flattened()
-    check_not_repeated([*eos_set.conditioned_on, *names])
-    recipes = {own.source: replace(recipe, source=own.source, binaries=binaries) for own in observations}
-    plan = _Plan(settings, eos_set, recipes, population, selection, seed)
+    binaries = recipe.binaries if population else recipe.binaries.flattened()
 
-    found = (
-        _from_list(observations, plan)
-        if listed
-        else _from_samples(first, plan)
-        if isinstance(first, FromSamples)
-        else _from_strain(first, plan)
-    )
-    summary = dict[str, Any](
-        found.summary, event=f"{len(observations)} events" if len(observations) > 1 else first.label
-    )
-    summary |= {"mass_prior": binaries.name if population else "flat", "selection": selection}
-    summary["notes"] = summary.get("notes", []) + fit_range_notes(summary.get("outside_fit_range", {}))
-    summary["notes"] += [] if listed else counterpart_notes(first.counterpart, summary)
-    if first.counterpart.prompt_collapse is not None and summary.get("prompt_collapse_probability") is not None:
-        summary["prompt_collapse_probability"] = float(first.counterpart.prompt_collapse)
-    return replace(found, summary=summary | ({} if listed else {"source": first.source.name}))
+    def under(eos_set: EOSSet) -> Weighing:
+        shared = replace(recipe, binaries=binaries, matter=replace(recipe.matter, eos_set=lambda: eos_set))
+        recipes = {own.sources[0]: replace(shared, source=own.sources[0]) for own in observations}
+        plan = _Plan(settings, eos_set, recipes, population, selection, seed)
+        found = (
+            _from_list(observations, plan)
+            if listed
+            else _from_samples(first, plan)
+            if isinstance(first, FromSamples)
+            else _from_strain(first, plan)
+        )
+        summary = dict[str, Any](found.summary, mass_prior=binaries.name if population else "flat", selection=selection)
+        summary["notes"] = summary.get("notes", []) + fit_range_notes(summary.get("outside_fit_range", {}))
+        summary["notes"] += [] if listed else counterpart_notes(first.counterpart, summary)
+        if first.counterpart.prompt_collapse is not None and summary.get("prompt_collapse_probability") is not None:
+            summary["prompt_collapse_probability"] = float(first.counterpart.prompt_collapse)
+        return replace(found, summary=summary | ({} if listed else {"source": first.sources[0].name}))
+
+    return under
 
 
 def _from_samples(observation: FromSamples, plan: _Plan) -> Weighing:
-    recipe, density = plan.recipes[observation.source], observation.density()
+    recipe, density = plan.recipes[observation.sources[0]], observation.density()
     direct, detection = recipe.direct if plan.population else None, plan.detection(observation)
     counterpart = observation.counterpart
     posterior = constrain(

@@ -1,0 +1,179 @@
+"""The EOS and the population together: the figures of docs/population_inference.md.
+
+python benchmarks/population.py FOLDER [strain wrong levels peer growth]
+
+`peer` installs gwpopulation into .venv-peers.
+"""
+
+import json
+import subprocess
+import sys
+import time
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from measure import npexp, summaries
+from scipy.stats import kstest
+
+import npexp as library
+from npexp.eos.eos_set import EOSSet
+from npexp.inference.hierarchical.model import PopulationModel
+from npexp.inference.settings import PopulationPriors
+from npexp.parallel import each
+from npexp.priors.populations import DOUBLE_GAUSSIAN
+from npexp.priors.sources import Source
+from npexp.report.terminal import describe
+
+sys.path.append(str(Path(__file__).parents[1] / "tests"))
+from mock_catalogue import detections, write_injections
+
+ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
+FIFTY = ["task=constrain", "events=[fifty/events.json]", "task.snr_threshold=12"]
+CATALOGUES, EVENTS_EACH = 40, 10
+
+
+def run(folder, name, *arguments):
+    """Unless the folder has its result already."""
+    cost = (
+        ""
+        if (folder / name / "summary.json").exists()
+        else npexp(folder, *arguments, f"hydra.run.dir={name}", check=False)
+    )
+    (found,) = summaries(folder / name)
+    print(f"{name}: {cost}\n{describe(found)}\n  {found.get('ln_likelihood_variance', '')}", flush=True)
+    return found
+
+
+def strain(folder):
+    run(folder, "truth", "task=eos", *ONE_EOS)
+    simulation = ["campaign.size=50", "campaign.network=O5", "campaign.snr_threshold=12", "campaign.analyse=false"]
+    run(folder, "fifty", "task=campaign", *ONE_EOS, "population=double_gaussian", *simulation)
+    run(folder, "new_events", *FIFTY, "population=double_gaussian")
+    run(folder, "explored", *FIFTY, "population=double_gaussian")
+    for population in ("gaussian", "uniform"):
+        run(folder, f"inferred_{population}", *FIFTY, f"population={population}")
+
+
+def wrong(folder):
+    for population in ("uniform", "gaussian"):
+        run(folder, f"fixed_{population}", *FIFTY, f"population={population}", "task.infer_population=false")
+
+
+def prior_set(folder):
+    if not (folder / "psrs").exists():
+        npexp(folder, "task=eos", "hydra.run.dir=psrs")
+    return EOSSet.load(folder / "psrs/eos_set.npz")
+
+
+def mock_events(folder, population, heaviest_star, eos_set, eos, count, rng, size=5000):
+    folder.mkdir(exist_ok=True)
+    found = detections(
+        lambda first, second: np.exp(population.ln_pair_density(first, second, [1, 2])),
+        heaviest_star,
+        eos_set,
+        eos,
+        count,
+        rng,
+    )
+    return [event.entry(folder / f"event_{number}.npz", rng, size, source="bns") for number, event in enumerate(found)]
+
+
+def one_catalogue(folder, number):
+    """The truths' credible levels, for an EOS and a population that are drawn from their priors."""
+    eos_set, rng = prior_set(folder), np.random.default_rng([number, *b"levels"])
+    eos = rng.choice(len(eos_set), p=eos_set.weight)
+    model = PopulationModel(DOUBLE_GAUSSIAN, PopulationPriors(), (Source(),), eos_set.m_tov[eos])
+    values = model.from_unit(rng.random(len(model.names)))
+    events = mock_events(
+        folder / f"levels_{number}", model.at(values), values[-1], eos_set, eos, EVENTS_EACH, rng, 3000
+    )
+    task = {"injections": folder / "injections.h5"}
+    found = library.constrain(events, eos_set, population="double_gaussian", task=task, seed=number, workers=1)
+    print(number, found.status, found.reason or "", flush=True)
+    if not found.joint:
+        return {}
+    truth = {f"population.{name}": value for name, value in zip(model.names, values, strict=True)}
+    truth |= {"m_tov": eos_set.m_tov[eos], "radius_1.4": eos_set.at_mass("radius", 1.4)[eos]}
+    samples = found.population_samples
+    return {
+        name: (samples[name] < value).mean() + rng.random() * (samples[name] == value).mean()
+        for name, value in truth.items()
+    }
+
+
+def levels(folder):
+    prior_set(folder)
+    write_injections(folder / "injections.h5", np.random.default_rng(0), size=2_000_000, masses=(1.0, 3.6))
+    table = pd.DataFrame(each(partial(one_catalogue, folder), range(CATALOGUES), 2)).dropna()
+    table.to_csv(folder / "levels.csv")
+    print(
+        f"levels: {len(table)} of {CATALOGUES} ok; {((table > 0.05) & (table < 0.95)).mean(axis=None):.1%} within 90%"
+    )
+    print({name: round(float(kstest(values, "uniform").pvalue), 3) for name, values in table.items()})
+
+
+def peer(folder):
+    """Without tides, and with one EOS that only ends the stars."""
+    from against_peers import peer_python
+
+    eos_set, rng = prior_set(folder), np.random.default_rng(1)
+    eos = np.argmin(abs(eos_set.m_tov - 2.5))
+    events = mock_events(folder / "peer", DOUBLE_GAUSSIAN, 2.1, eos_set, eos, 50, rng, 4000)
+    for event in events:
+        with np.load(event["posterior"]) as file:
+            masses = {name: file[name] for name in file if name.startswith("mass")}
+        np.savez(event["posterior"], **masses)
+    write_injections(folder / "peer/injections.h5", rng, size=300_000, masses=(1.0, 2.6))
+    eos_set.subset(np.array([eos])).save(folder / "peer/eos.npz")
+    (folder / "peer/events.json").write_text(json.dumps(events))
+    own = [
+        "eos_set=file",
+        "eos_set.path=peer/eos.npz",
+        "task.smallest_effective_size=1",
+        "task.injections=peer/injections.h5",
+    ]
+    cost = npexp(
+        folder,
+        "task=constrain",
+        "events=[peer/events.json]",
+        "population=double_gaussian",
+        *own,
+        "hydra.run.dir=peer/run",
+    )
+    started, script = time.perf_counter(), Path(__file__).parent / "peers/gwpopulation_dynesty.py"
+    subprocess.run([peer_python(), script, folder / "peer", str(eos_set.m_tov[eos])], check=True)
+    print(f"peer: npexp {cost}; gwpopulation {time.perf_counter() - started:.1f} s wall")
+    ours, theirs = (pd.read_csv(folder / "peer" / name) for name in ("run/population_samples.csv", "gwpopulation.csv"))
+    quantiles = [table[theirs.columns].quantile([0.05, 0.5, 0.95]) for table in (ours, theirs)]
+    print(pd.concat(quantiles, keys=["npexp", "gwpopulation"]).T.round(3).to_string())
+    print(
+        "largest shift over the 90% width:",
+        ((quantiles[0] - quantiles[1]) / np.ptp(quantiles[1], axis=0)).abs().max(axis=None),
+    )
+
+
+def growth(folder):
+    eos_set, rng = prior_set(folder), np.random.default_rng(2)
+    events = mock_events(
+        folder / "growth", DOUBLE_GAUSSIAN, 2.1, eos_set, np.argmin(abs(eos_set.m_tov - 2.2)), 500, rng
+    )
+    for count in (50, 500):
+        (folder / f"growth/{count}.json").write_text(json.dumps(events[:count]))
+        as_drawn = ["eos_set.draw_more=false", "task.smallest_effective_size=1"]
+        run(
+            folder,
+            f"growth_{count}",
+            "task=constrain",
+            f"events=[growth/{count}.json]",
+            "population=double_gaussian",
+            *as_drawn,
+        )
+
+
+if __name__ == "__main__":
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    for part in (strain, wrong, levels, peer, growth):
+        if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
+            part(Path(sys.argv[1]).absolute())
