@@ -31,13 +31,14 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 BNS = Source("bns")
 
 
-def peer(script, *arguments):
+def peer(script, *arguments, threads=False):
     if not PEERS.exists():
         subprocess.run([sys.executable, "-m", "venv", PEERS], check=True)
         install = ["install", "--quiet", "torch==2.13.0", "--editable", f"{HERE.parent}[peers]"]
         subprocess.run([PEERS / "bin/python", "-m", "pip", *install], check=True)
     command = [PEERS / "bin/python", HERE / "peers" / script, *arguments]
-    return subprocess.run(command, env=os.environ | ONE_THREAD, capture_output=True, text=True, check=True).stdout
+    env = os.environ | ({} if threads else ONE_THREAD)
+    return subprocess.run(command, env=env, capture_output=True, text=True, check=True).stdout
 
 
 def analysis(event, prior=None, direct=None, **overrides):

@@ -6,7 +6,6 @@ python benchmarks/population.py FOLDER [strain wrong levels peer growth]
 """
 
 import json
-import subprocess
 import sys
 import time
 from functools import partial
@@ -116,7 +115,7 @@ def levels(folder):
 
 def peer(folder):
     """Without tides, and with one EOS that only ends the stars."""
-    from against_peers import peer_python
+    from against_peers import peer as run_peer
 
     eos_set, rng = prior_set(folder), np.random.default_rng(1)
     eos = np.argmin(abs(eos_set.m_tov - 2.5))
@@ -142,9 +141,10 @@ def peer(folder):
         *own,
         "hydra.run.dir=peer/run",
     )
-    started, script = time.perf_counter(), Path(__file__).parent / "peers/gwpopulation_dynesty.py"
-    subprocess.run([peer_python(), script, folder / "peer", str(eos_set.m_tov[eos])], check=True)
-    print(f"peer: npexp {cost}; gwpopulation {time.perf_counter() - started:.1f} s wall")
+    started = time.perf_counter()
+    printed = run_peer("gwpopulation_dynesty.py", folder / "peer", str(eos_set.m_tov[eos]), threads=True)
+    print(f"peer: npexp {cost}, ln evidence {summaries(folder / 'peer/run')[0]['ln_evidence']:.2f}")
+    print(f"gwpopulation {time.perf_counter() - started:.1f} s wall, {printed}")
     ours, theirs = (pd.read_csv(folder / "peer" / name) for name in ("run/population_samples.csv", "gwpopulation.csv"))
     quantiles = [table[theirs.columns].quantile([0.05, 0.5, 0.95]) for table in (ours, theirs)]
     print(pd.concat(quantiles, keys=["npexp", "gwpopulation"]).T.round(3).to_string())
