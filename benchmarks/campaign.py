@@ -29,7 +29,8 @@ if "eos" in parts:
     npexp(folder, "task=eos", *ONE_EOS, "hydra.run.dir=truth")
     simulation = ["campaign.size=20", "campaign.network=O5", "campaign.snr_threshold=12", "campaign.analyse=false"]
     npexp(folder, "task=campaign", *ONE_EOS, *simulation, "hydra.run.dir=twenty")
-    cost = npexp(folder, "task=constrain", "events=[twenty/events.json]", "task.snr_threshold=12", "hydra.run.dir=eos")
+    known = ["task.snr_threshold=12", "task.infer_population=false"]
+    cost = npexp(folder, "task=constrain", "events=[twenty/events.json]", *known, "hydra.run.dir=eos")
     (truth,), (run,) = summaries(folder / "truth"), summaries(folder / "eos")
     print(
         f"twenty events: {cost} {run['status']}", {n: truth["parameters"][n]["median"] for n in ("radius_1.4", "m_tov")}

@@ -50,7 +50,9 @@ class Reseeding:
     def towards(self, ln_interest: Interest) -> EOSSet:
         further = self._draw(int(self._rng.integers(2**31)))
         chance = np.clip(np.exp(ln_interest(further)), _SMALLEST_CHANCE, 1) * (further.weight > 0)
-        kept = np.flatnonzero(self._rng.random(len(further)) < chance)
+        # Evenly along the sorted chances, so that what is kept has about the weight of the whole.
+        order = np.argsort(chance / np.maximum(further.weight, 1e-300))
+        kept = order[np.diff(np.floor(chance[order].cumsum() + self._rng.random()), prepend=0) > 0]
         self._parts.append(further.subset(kept))
         self._weights.append(further.weight[kept] / chance[kept])
         first, weight = self._parts[0], np.concatenate(self._weights)

@@ -7,11 +7,16 @@ import pytest
 from cases import toy_set
 
 from npexp.eos.constraints import PulsarMass, constrained
+from npexp.eos.interest import Reseeding
 from npexp.eos.metamodel_sets import draw_metamodel_set
 from npexp.eos.redrawing import Redrawing
 from npexp.errors import InputError
+from npexp.inference.analysis.weighing.outcome import Weighing, summary_of
+from npexp.inference.analysis.weighing.refilling import with_enough_eoss
+from npexp.inference.constrain import EOSPosterior
 from npexp.inference.findings.draw_error import with_draw_error
 from npexp.inference.result import Result
+from npexp.inference.settings import WeighingSettings
 from npexp.priors.direct import DirectPrior
 from npexp.priors.populations import UNIFORM
 from npexp.priors.sources import Source
@@ -26,6 +31,23 @@ def test_further_draws_resolve_a_tail_and_leave_the_prior_as_it_was():
     assert effective_size(ours) > 3 * effective_size(plain)
     assert ours.sum() == pytest.approx(plain.sum(), rel=3.5 * np.hypot(effective_size(plain) ** -0.5, 0.06))
     assert more.weight @ more.m_tov == pytest.approx(large.weight @ large.m_tov, abs=3.5 * 0.25 / 500**0.5)
+
+
+def test_a_set_that_runs_out_is_refilled_with_right_weights():
+    def under(eos_set):
+        ln_likelihood = -(((eos_set.at_mass("radius", 1.4) - 13) / 0.1) ** 2) / 2
+        posterior = EOSPosterior.of(eos_set, ln_likelihood, ("a radius",))
+        return Weighing(summary_of(posterior, WeighingSettings()), posterior)
+
+    first = replace(toy_set(400), drawn=True)
+    more = Reseeding(first, lambda seed: toy_set(1000, seed), 0).towards
+    found = with_enough_eoss(under, first, lambda: (more, None), 50).summary
+    assert under(first).summary["status"] == "unconverged" and found["effective_size"] >= 200
+    # The prior's radii are 12 ± 0.8.
+    variance = 0.8**2 + 0.1**2
+    assert found["ln_evidence"] == pytest.approx(np.log(0.1 / variance**0.5) - 0.5 / variance, abs=3.5 / 200**0.5)
+    assert found["parameters"]["radius_1.4"]["median"] == pytest.approx(13 - 0.01 / variance, abs=0.03)
+    assert found["size"] < 4000 and "refilled" in found["notes"][-1]
 
 
 @pytest.mark.parametrize("power", [1.0, 4.0])

@@ -66,7 +66,7 @@ def test_its_events_constrain_a_set_that_then_refuses_them(folder):
         entry for entry in json.loads((folder / "sweep/0/events.json").read_text()) if entry["source"]["name"] == "bns"
     ]
     (folder / "two.json").write_text(json.dumps(entries[:2]))
-    settings = [*TOY, "task=constrain", "task.smallest_effective_size=5", "workers=1"]
+    settings = [*TOY, "task=constrain", "task.smallest_effective_size=5", "workers=1", "task.infer_population=false"]
     npexp(folder, *settings, "events=[two.json]", "hydra.run.dir=both")
     found, table = summary(folder / "both"), pd.read_csv(folder / "sweep/0/injections.csv").query("source == 'bns'")
     assert found["status"] == "ok" and found["selection"] and len(found["conditioned_on"]) == 2

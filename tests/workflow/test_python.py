@@ -71,9 +71,10 @@ def test_constrain_gives_the_commands_numbers_and_notes(loaded, folder, data):
     events = "events=[gw170817,{from: simulated_bns, duration: 4, minimum_frequency: 110, maximum_frequency: 800, "
     events += "luminosity_distance: [10, 115]}]"
     settings = ["task=constrain", "population=uniform", "task.smallest_effective_size=5", f"data_dir={data}"]
-    cases.npexp(folder, *QUICK, *TOY, *settings, events, "hydra.run.dir=both")
-    same = {"population": "uniform", "task": {"smallest_effective_size": 5}, "data_dir": data, **SAMPLER}
-    found = npexp.constrain(["gw170817", loaded], folder / "toy.npz", **same)
+    cases.npexp(folder, *QUICK, *TOY, *settings, events, "task.infer_population=false", "hydra.run.dir=both")
+    same = {"population": "uniform", "data_dir": data, **SAMPLER}
+    task = {"smallest_effective_size": 5, "infer_population": False}
+    found = npexp.constrain(["gw170817", loaded], folder / "toy.npz", task=task, **same)
     assert found.status == "ok" and len(found.eos_set.conditioned_on) == 2
     assert_same(found, folder / "both")
     assert found.table().loc["radius_1.4", "median"] == found.parameters["radius_1.4"]["median"]
