@@ -46,4 +46,18 @@ hydra:
         level: INFO
   help:
     app_name: npexp
-    header: "npexp: what merged, and what that says about dense matter.\n"
+    template: |
+      npexp: what merged, and what that says about dense matter.
+
+        npexp -m experiment=classify event=GW190425       what merged
+        npexp event=gw170817 population=gaussian          one hypothesis
+        npexp -m source=bns,nsbh eos_set=psrs,current     a sweep over any keys
+        npexp task=constrain event=gw170817               the EOS from an event
+        npexp task=eos eos_set=file eos_set.path=tables/  stars from your own tables
+        npexp rerun <run folder> [overrides]              a run again
+
+      Choose with group=option, and set any key with group.key=value:
+
+      $APP_CONFIG_GROUPS
+      --cfg job shows every key, and --config-dir adds options of your own.
+      The manual is README.md and docs/.

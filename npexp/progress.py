@@ -1,5 +1,6 @@
 """Progress bars with one look. `TQDM_DISABLE=1` hides them."""
 
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -10,8 +11,13 @@ from tqdm import tqdm
 _HIDDEN = ContextVar("hidden", default=False)
 
 
+def shows_bars() -> bool:
+    """In a terminal or a notebook, and never in a log."""
+    return not _HIDDEN.get() and (sys.stderr.isatty() or "ipykernel" in sys.modules)
+
+
 def progress_bar(description: str, unit: str, total: int | None = None) -> Any:
-    hidden = {"disable": True} if _HIDDEN.get() else {}
+    hidden = {} if shows_bars() else {"disable": True}
     return tqdm(desc=description, unit=f" {unit}", total=total, mininterval=1.0, delay=1.0, leave=False, **hidden)
 
 

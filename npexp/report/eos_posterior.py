@@ -1,5 +1,6 @@
 """An EOS posterior's files: the new set, each EOS's weight, and how it grew event by event."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,17 +9,23 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from npexp.arrays import Array
+from npexp.arrays import Array, Columns
+from npexp.eos.constraints import Constraint
+from npexp.eos.eos_set import EOSSet
+from npexp.eos.summary import properties
 from npexp.inference.constrain import EOSPosterior
 from npexp.report.eos_figures import plot_eos_set
-from npexp.report.figures import COLOURS, LABELS, corner_plot, save_figure
+from npexp.report.figures import COLOURS, corner_plot, save_figure
+from npexp.report.names import OF_THE_EOS, quantity
 from npexp.report.tables import jeffreys_word, write_csv
 
 _MOST_LISTED = 10_000
 _PLOTTED = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2", "radius_1")
 
 
-def write_posterior(folder: Path, posterior: EOSPosterior, plots: bool, error: Array | None = None) -> None:
+def write_posterior(
+    folder: Path, posterior: EOSPosterior, plots: bool, error: Array | None, constraints: Sequence[Constraint]
+) -> None:
     if not posterior.weight.any():
         return
     updated = posterior.eos_set
@@ -27,13 +34,18 @@ def write_posterior(folder: Path, posterior: EOSPosterior, plots: bool, error: A
         columns = {"name": updated.labels["name"]} if "name" in updated.labels else {}
         columns |= {"m_tov": updated.m_tov, "prior_weight": posterior.prior.weight}
         columns |= {"ln_likelihood": posterior.ln_likelihood, "weight": updated.weight}
-        write_csv(folder / "eos_weights.csv", pd.DataFrame(columns | ({} if error is None else {"error": error})))
+        columns |= {} if error is None else {"error": error}
+        write_csv(folder / "eos_weights.csv", pd.DataFrame(columns | _main_properties(updated)))
     if plots:
-        plot_eos_set(updated, folder)
+        plot_eos_set(updated, folder, posterior.prior, constraints)
     if plots and posterior.binaries:
         corner_plot(
             folder / "corner.png", {"posterior": posterior.binaries}, [n for n in _PLOTTED if n in posterior.binaries]
         )
+
+
+def _main_properties(eos_set: EOSSet) -> Columns:
+    return {name: values for name, values in properties(eos_set).items() if name in OF_THE_EOS}
 
 
 def ranking(posterior: EOSPosterior, error: Array | None) -> dict[str, Any]:
@@ -47,7 +59,7 @@ def ranking(posterior: EOSPosterior, error: Array | None) -> dict[str, Any]:
     names, weight = posterior.prior.labels["name"], posterior.eos_set.weight
     with np.errstate(divide="ignore"):
         values = posterior.ln_likelihood + np.log(posterior.prior.weight)
-    rows: list[dict[str, Any]] = []
+    rows, known = list[dict[str, Any]](), _main_properties(posterior.prior)
     for eos in np.argsort(-values, kind="stable"):
         measured, below = np.isfinite(values[eos] + error[eos]), (values[eos] - values.max()) / np.log(10)
         numbers = {"ln_bayes_factor": posterior.ln_likelihood[eos], "error": error[eos], "log10_bayes_factor": below}
@@ -55,6 +67,7 @@ def ranking(posterior: EOSPosterior, error: Array | None) -> dict[str, Any]:
         rows.append(
             {"name": str(names[eos]), "weight": float(weight[eos]), "jeffreys": verdict if rows else "reference"}
             | {key: float(value) if measured else None for key, value in numbers.items()}
+            | {key: float(own[eos]) for key, own in known.items()}
         )
     return {"ranking": rows}
 
@@ -68,7 +81,7 @@ def plot_history(folder: Path, steps: list[dict[str, Any]], smallest_size: float
         table = pd.DataFrame([step["parameters"].get(name, {}) for step in steps])
         axes.fill_between(counts, table.q05, table.q95, color=COLOURS[0], alpha=0.3, linewidth=0, label="90%")
         axes.plot(counts, table["median"], color=COLOURS[0], label="median")
-        axes.set_ylabel(LABELS[name])
+        axes.set_ylabel(quantity(name).label)
     panels[0].legend(frameon=False, ncols=2)
     sizes.semilogy(counts, [step["effective_size"] for step in steps], "o-", color=COLOURS[0], markersize=3)
     sizes.axhline(smallest_size, color=COLOURS[1], linestyle="--", label="too few for intervals")

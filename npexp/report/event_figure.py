@@ -21,21 +21,22 @@ _QUALITY = 45.0
 class EventPicture:
     """In an npz file, whose checksum tells damage."""
 
-    png: bytes
+    files: dict[str, bytes]
+    """By suffix."""
 
     @classmethod
     def of(cls, event: Event) -> "EventPicture":
         with tempfile.TemporaryDirectory() as scratch:
             plot_event(event, Path(scratch) / "data.png")
-            return cls((Path(scratch) / "data.png").read_bytes())
+            return cls({path.suffix: path.read_bytes() for path in Path(scratch).iterdir()})
 
     def save(self, path: Path) -> None:
-        storage.save(path, "figure", {}, {"png": np.frombuffer(self.png, np.uint8)})
+        storage.save(path, "figure", {}, {suffix: np.frombuffer(own, np.uint8) for suffix, own in self.files.items()})
 
     @classmethod
     def load(cls, path: Path) -> "EventPicture":
         with storage.opened(path, "figure") as (_, arrays):
-            return cls(arrays["png"].tobytes())
+            return cls({suffix: own.tobytes() for suffix, own in arrays.items()})
 
 
 def plot_event(event: Event, path: Path) -> None:
@@ -58,7 +59,7 @@ def plot_event(event: Event, path: Path) -> None:
         centres = np.geomspace(segment.minimum_frequency, min(_TOP_FREQUENCY, segment.maximum_frequency), _ROWS)
         shown = np.linspace(max(segment.start_time - event.trigger_time, -_SHOWN_SECONDS), 0.6, _COLUMNS)
         power = [_tile_power(event, strain / np.sqrt(psd * segment.duration / 2), centre, shown) for centre in centres]
-        mesh = picture.pcolormesh(shown, centres, power, vmin=0, vmax=12, shading="gouraud")
+        mesh = picture.pcolormesh(shown, centres, power, vmin=0, vmax=12, shading="nearest", rasterized=True)
         picture.set(yscale="log", ylabel="Frequency [Hz]")
         ticks = [value for value in (30, 50, 100, 200, 400) if centres[0] <= value <= centres[-1]]
         picture.set_yticks(ticks, map(str, ticks))

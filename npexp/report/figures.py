@@ -1,101 +1,94 @@
-"""Corner plots."""
+"""Saving figures, and corner plots."""
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
 import corner
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from npexp import storage
-from npexp.arrays import Columns
+from npexp.arrays import Array, Columns
+from npexp.report.names import as_plain_label, quantity
 
 POSTERIOR_PARAMETERS = ("chirp_mass_source", "mass_ratio", "chi_eff", "lambda_tilde", "luminosity_distance")
 COLOURS = ("#1f6fb2", "#d9730d", "#2e8b57", "#6b7486", "#b2182b", "#7b3294", "#8c6d1f", "#17a2b8")
-_LEVELS = (0.68, 0.95)
-LABELS = {
-    "chirp_mass_source": r"$\mathcal{M}^\mathrm{src}$ [$M_\odot$]",
-    "mass_1_source": r"$m_1^\mathrm{src}$ [$M_\odot$]",
-    "mass_2_source": r"$m_2^\mathrm{src}$ [$M_\odot$]",
-    "chirp_mass": r"$\mathcal{M}$ [$M_\odot$]",
-    "delta_lambda_tilde": r"$\delta\tilde\Lambda$",
-    "spin_1z": r"$\chi_{1z}$",
-    "radius_1": "$R_1$ [km]",
-    "m_tov": r"$M_\mathrm{TOV}$ [$M_\odot$]",
-    "baryon_mass_1.4": r"$M_{b,1.4}$ [$M_\odot$]",
-    "lambda_1.4": r"$\Lambda_{1.4}$",
-    "radius_1.4": "$R_{1.4}$ [km]",
-    "mass_ratio": "$q$",
-    "chi_eff": r"$\chi_\mathrm{eff}$",
-    "lambda_1": r"$\Lambda_1$",
-    "lambda_2": r"$\Lambda_2$",
-    "lambda_tilde": r"$\tilde\Lambda$",
-    "luminosity_distance": "$d_L$ [Mpc]",
-    **{f"population.means.{peak}": rf"$\mu_{peak + 1}$ [$M_\odot$]" for peak in range(9)},
-    **{f"population.widths.{peak}": rf"$\sigma_{peak + 1}$ [$M_\odot$]" for peak in range(9)},
-    **{f"population.fractions.{peak}": f"Share of peak {peak + 1}" for peak in range(9)},
-    "population.low_cut": r"Low cut [$M_\odot$]",
-    "population.low_slope": "Low slope",
-    "population.high_slope": "High slope",
-    "population.gap_start": r"Gap start [$M_\odot$]",
-    "population.gap_end": r"Gap end [$M_\odot$]",
-    "population.gap_depth": "Gap depth",
-    "population.pairing_exponent": "Pairing exponent",
-    "population.heaviest_star": r"Heaviest star [$M_\odot$]",
-}
+LEVELS = (0.5, 0.9)
+_BINS = 40
 
 
-def save_figure(figure: Figure, path: Path) -> None:
+def save_figure(figure: Figure, path: Path, pdf: bool = True) -> None:
+    """With a PDF file beside it, whose fonts journals take."""
     with storage.atomic(path) as partial:
-        figure.savefig(partial, dpi=100)
+        figure.savefig(partial, dpi=160)
+    if pdf:
+        with storage.atomic(path.with_suffix(".pdf")) as partial, rc_context({"pdf.fonttype": 42}):
+            figure.savefig(partial, dpi=300, metadata={"CreationDate": None})
+
+
+def enclosing(density: Array, shares: Sequence[float]) -> Array:
+    """The values above which a density on an even grid has these shares."""
+    ordered = np.sort(density, axis=None)[::-1]
+    return ordered[np.searchsorted(ordered.cumsum(), np.array(shares) * ordered.sum())]
 
 
 def corner_plot(
-    path: Path, samples: dict[str, Columns], parameters: Sequence[str], levels: tuple[float, float] = _LEVELS
+    path: Path,
+    samples: dict[str, Columns],
+    parameters: Sequence[str],
+    levels: tuple[float, float] = LEVELS,
+    pdf: bool = True,
 ) -> None:
-    save_figure(corner_figure(samples, parameters, levels), path)
+    save_figure(corner_figure(samples, parameters, levels), path, pdf)
 
 
 def corner_figure(
     samples: dict[str, Columns],
     parameters: Sequence[str],
-    levels: tuple[float, float] = _LEVELS,
+    levels: tuple[float, float] = LEVELS,
     new_figure: Callable[..., Figure] = Figure,
 ) -> Figure:
-    """Credible regions of each set of samples, by label. Fixed parameters are left out."""
-    pooled = {name: [columns[name] for columns in samples.values()] for name in parameters}
-    edges = {
-        name: np.array([np.nanquantile(values, [0.002, 0.995]) for values in sets]) for name, sets in pooled.items()
-    }
-    ranges = {name: (ends.min(), ends.max()) for name, ends in edges.items() if np.ptp(ends) > 1e-12}
-    names = list(ranges)
-    figure = new_figure(figsize=(1.7 * len(names) + 0.8,) * 2)
-    figure.subplots(len(names), len(names))
-    for columns, colour in zip(samples.values(), COLOURS, strict=False):
+    """Credible regions of each set of samples, by label. Fixed parameters are left out.
+
+    Each set is binned over its own range, so a narrow posterior stays narrow beside a wide one.
+    """
+    ends = np.array([[np.nanquantile(own[name], [0.001, 0.997]) for name in parameters] for own in samples.values()])
+    free = np.ptp(ends, axis=(0, 2)) > 1e-12
+    names, ends = [name for name, own in zip(parameters, free, strict=True) if own], ends[:, free]
+    ends += 0.002 * np.ptp(ends, axis=(0, 2))[:, None] * [-1, 1]
+    figure = new_figure(figsize=(1.55 * len(names) + 1,) * 2)
+    panels = figure.subplots(len(names), len(names), squeeze=False)
+    for columns, ranges, colour in zip(samples.values(), ends, COLOURS, strict=False):
         points = np.column_stack([columns[name] for name in names])
         corner.corner(
             points[np.isfinite(points).all(axis=1)],
             fig=figure,
-            labels=[LABELS.get(name, name) for name in names],
-            range=list(ranges.values()),
+            labels=[quantity(name).label for name in names],
+            range=ranges.tolist(),
             color=colour,
             levels=levels,
-            hist_kwargs={"density": True},
-            bins=25,
-            smooth=0.8,
+            bins=_BINS,
+            smooth=1.5,
+            smooth1d=1.0,
             max_n_ticks=3,
-            labelpad=0.1,
+            labelpad=0.12,
             plot_datapoints=False,
             plot_density=False,
             fill_contours=len(samples) == 1,
             no_fill_contours=True,
+            contour_kwargs={"linewidths": 1.0},
             quiet=True,
         )
-    for axes in figure.axes[:: len(names) + 1]:
-        axes.autoscale(axis="y")  # corner scales to the last set alone
+    limits = np.column_stack([ends.min(axis=(0, 2)), ends.max(axis=(0, 2))])
+    for row, column in zip(*np.tril_indices(len(names)), strict=True):
+        panels[row, column].set(xlim=limits[column], ylim=limits[row] if row != column else (0, 1.1))
+    for line in (line for axes in panels.diagonal() for line in axes.lines):  # from corner's steps to curves
+        x, y = np.array(line.get_data()).reshape(2, -1, 2).mean(axis=2)
+        line.set(data=(x, y / y.max()), linewidth=1.3)
     figure.subplots_adjust(left=0.95 / figure.get_figwidth(), bottom=0.95 / figure.get_figwidth())
-    if len(samples) > 1:
-        labels = [label.replace("$", r"\$") for label in samples]  # a name is no formula
-        figure.legend([Line2D([], [], color=colour) for colour in COLOURS[: len(samples)]], labels, frameon=False)
+    handles = [Line2D([], [], color=colour) for colour in COLOURS[: len(samples)]] if len(samples) > 1 else []
+    title = f"{levels[0]:.0%} and {levels[1]:.0%} regions"
+    figure.legend(handles, list(map(as_plain_label, samples))[: len(handles)], title=title, frameon=False)
     return figure

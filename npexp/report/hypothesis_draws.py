@@ -6,10 +6,13 @@ import numpy as np
 
 from npexp import storage
 from npexp.arrays import Columns, select
+from npexp.cosmology import redshift_at
 from npexp.inference.parameters import tidal_combinations
 from npexp.inference.result import Result
 from npexp.priors.binary import chirp_mass_of
+from npexp.priors.direct import DirectPrior
 from npexp.priors.prior import InformedPrior, Prior
+from npexp.weights import resample
 
 FILE_KIND = "hypothesis draws"
 _DRAWS = 5000
@@ -25,6 +28,8 @@ def save_draws(path: Path, result: Result, prior: Prior) -> None:
     rng, stages = np.random.default_rng(0), {}
     if isinstance(prior, InformedPrior):
         stages["prior"] = _with_combinations(prior.sample(_DRAWS, rng))
+        if len(m_tov := prior.masses.m_tov) > 1 or isinstance(prior, DirectPrior):
+            stages["eos"] = {"m_tov": m_tov[resample(prior.masses.weight, 200, np.random.default_rng(0))]}
     if result.status == "ok":
         samples = select(result.samples, slice(_DRAWS))
         stages["posterior"] = {name: samples[name] for name in _POSTERIOR if name in samples}
@@ -49,4 +54,6 @@ def load_draws(path: Path) -> dict[str, Columns]:
     for key, values in storage.load(path, FILE_KIND)[1].items():
         stage, name = key.split(".", 1)
         stages.setdefault(stage, {})[name] = values.astype(float)
+    if (samples := stages.get("posterior")) and "chirp_mass_source" not in samples:  # as 0.1.0 wrote them
+        samples["chirp_mass_source"] = samples["chirp_mass"] / (1 + redshift_at(samples["luminosity_distance"]))
     return stages

@@ -22,10 +22,12 @@ from npexp.inference.odds import Classification
 from npexp.inference.result import Result
 from npexp.priors.inferred_population import InferredPopulation
 from npexp.report.figures import COLOURS, POSTERIOR_PARAMETERS, corner_figure
+from npexp.report.jobs import job_name
+from npexp.report.names import HEADLINE_PARAMETERS
 from npexp.report.population_posterior import joint_samples
 from npexp.report.probabilities import ClassifiedEvent
 from npexp.report.tables import INTERVAL
-from npexp.report.terminal import HEADLINE_PARAMETERS, classification_lines, headline, job_name
+from npexp.report.terminal import classification_lines, headline
 from npexp.weights import resample
 
 _EOS_DRAWS = 10_000
@@ -186,7 +188,7 @@ class Constraint(Shown):
 
 
 def plot(results: Shown | Sequence[Shown], parameters: Sequence[str] | None = None) -> Figure:
-    """The 68% and 95% credible regions of one result or of several, on the same axes."""
+    """The 50% and 90% credible regions of one result or of several, on the same axes."""
     from matplotlib import pyplot  # only here, since it starts a backend
 
     return _overlaid([results] if isinstance(results, Shown) else list(results), pyplot.figure, parameters)

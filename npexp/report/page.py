@@ -1,107 +1,117 @@
-"""A sweep's report: CSV files, and one HTML page that needs no other file."""
+"""A sweep's report: CSV and LaTeX files, figures, and one HTML page that needs no other file."""
 
 import base64
 import importlib
+import re
 from collections import defaultdict
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
+from markupsafe import Markup, escape
 
 from npexp import storage
 from npexp.inference.sky_map import SkyMap
-from npexp.report.figures import POSTERIOR_PARAMETERS, corner_plot
-from npexp.report.papers.sections import Picture, Table
+from npexp.report import findings, sheets
+from npexp.report.cells import INTERVAL_TEXT
+from npexp.report.comparison import compared
+from npexp.report.jobs import Jobs, Summaries
+from npexp.report.names import HEADERS_IN_TEX
+from npexp.report.parts import Picture, Table
 from npexp.report.probabilities import ClassifiedEvent, averaged_intervals, classified_events, source_probabilities
-from npexp.report.sensitivity import as_text, sensitivity
-from npexp.report.tables import JEFFREYS, Summaries, bayes_factors, credible_intervals, write_csv, write_latex
-from npexp.report.terminal import (
-    CLASS_LABELS,
-    HEADLINE_PARAMETERS,
-    against,
-    campaign_verdict,
-    interval_parts,
-    job_name,
-    population_parameters,
-    share_text,
-    source_chances,
-    with_error,
-)
+from npexp.report.sensitivity import sensitivity
+from npexp.report.tables import bayes_factors, credible_intervals, write_csv
 
 PAPERS = ("neural_priors", "nonparametric_eos")
-_MOST_ILLUSTRATED_JOBS = 24
+_MOST_ILLUSTRATED, _MOST_ANSWERS = 24, 6
+_WRITTEN = (".csv", ".tex", ".png", ".pdf", ".html", ".fits")
+_CAPTIONS = {
+    "data": "the whitened strain, which should look like noise, its spectrogram and the noise spectrum",
+    "corner": "50% and 90% regions",
+    "mass_radius": "radius against mass",
+    "mass_lambda": "tidal deformability against mass",
+    "pressure": "pressure against density",
+    "sound_speed": "the speed of sound",
+    "history": "the EOS as events are added",
+    "population": "the mass distribution",
+    "population_corner": "the population and the EOS: 50% and 90% regions",
+    "pp": "the P-P plot, with the bands of 1, 2 and 3σ",
+    "classification": "how often the sources are told apart",
+}
 
 
 def write_report(folder: Path, summaries: Summaries) -> list[Path]:
     """Returns the files written."""
-    factors = bayes_factors(summaries)
-    write_csv(folder / "bayes_factors.csv", factors)
-    write_csv(folder / "credible_intervals.csv", credible_intervals(summaries))
-    events = classified_events(summaries)
-    averages, averaged_pictures = _write_averages(folder, events)
-    if len(choices := sensitivity(summaries)):
-        write_csv(folder / "sensitivity.csv", choices)
-    sections = _paper_sections(folder, summaries)
-    tables = [section for section in sections if isinstance(section, Table)]
-    for table in tables:
-        write_csv(folder / f"{table.name}.csv", table.numbers)
-        write_latex(folder / f"{table.name}.tex", table.shown)
+    jobs, events = Jobs(summaries), classified_events(summaries)
+    for name, table in (("bayes_factors", bayes_factors), ("credible_intervals", credible_intervals)):
+        write_csv(folder / f"{name}.csv", _with_swept_keys(table(summaries), jobs, "folder"))
+    tables = list(_tables(folder, jobs, events))
+    papers = _paper_sections(folder, summaries)
+    for own in (own for own in (*tables, *papers) if isinstance(own, Table)):
+        own.write_latex(folder)
+        if own.numbers is not None:
+            write_csv(folder / f"{own.name}.csv", own.numbers)
 
+    answers = findings.answers(jobs)
+    pictures, left_out = ([], []) if papers else _pictures(folder, jobs)
     environment = jinja2.Environment(loader=jinja2.PackageLoader("npexp.report", ""), autoescape=True)
-    environment.globals.update(
-        with_error=with_error,
-        interval_parts=interval_parts,
-        job_name=job_name,
-        share_text=share_text,
-        population_parameters=population_parameters,
-        source_chances=source_chances,
-        embedded=_embedded,
-        campaign_verdict=campaign_verdict,
-    )
-    measured = {name for summary in summaries.values() for name in summary.get("parameters", {})}
-    notes = defaultdict(list)
-    for path, summary in summaries.items():
-        for note in summary.get("notes", []):
-            notes[summary.get("event", summary["task"]), note].append(path.name)
+    environment.filters.update(embedded=_embedded, cell=_cell, header=_header, prose=_prose)
     page = environment.get_template("report.html.jinja").render(
-        factors=factors.astype(object).where(factors.notna(), None).to_dict("records"),
-        summaries=summaries,
-        parameters=[name for name in HEADLINE_PARAMETERS if name in measured],
-        jeffreys=JEFFREYS,
-        events=[event for event in events if len(event.runs) > 1],
-        classes=CLASS_LABELS,
-        choices=as_text(choices),
-        against=against(summaries.values()),
-        averages=averages,
-        tables=tables,
-        notes=notes,
-        pictures=[section for section in sections if isinstance(section, Picture)]
-        + averaged_pictures
-        + _job_pictures(summaries, all_of_them=not sections),
+        answers=answers[:_MOST_ANSWERS],
+        further_answers=answers[_MOST_ANSWERS:],
+        remarks=findings.remarks(jobs),
+        facts=findings.facts(jobs),
+        command=jobs.command,
+        data=_job_pictures(jobs, list(summaries), "data.png"),
+        tables=[own for own in (*papers, *tables) if isinstance(own, Table)],
+        pictures=[own for own in papers if isinstance(own, Picture)] + pictures,
+        left_out=left_out,
     )
     storage.write_text(folder / "report.html", page)
-    return [path for path in sorted(folder.iterdir()) if path.suffix in (".csv", ".tex", ".png", ".html", ".fits")]
+    return [path for path in sorted(folder.iterdir()) if path.suffix in _WRITTEN]
 
 
-def _write_averages(folder: Path, events: list[ClassifiedEvent]) -> tuple[dict[str, Any], list[Picture]]:
-    """Returns the intervals by the events' jobs and then by parameter, and the figures."""
-    if not events:
-        return {}, []
+def _with_swept_keys(table: pd.DataFrame, jobs: Jobs, column: str) -> pd.DataFrame:
+    """`column` has each row's jobs."""
+    folders = {folder.name: folder for folder in jobs.summaries}
+    members = ([folders[name] for name in ([own] if own in folders else own.split())] for own in table[column])
+    swept = pd.DataFrame(map(jobs.shared_by, members), index=table.index)
+    return table.join(swept.drop(columns=table.columns, errors="ignore"))
+
+
+def _tables(folder: Path, jobs: Jobs, events: list[ClassifiedEvent]) -> Iterator[Table]:
+    averages = _write_averages(folder, jobs, events) if events else []
+    if classified := [event for event in events if event.compares_sources]:
+        yield sheets.sources_table(jobs, classified)
+    if len(choices := sensitivity(jobs.summaries)):
+        write_csv(folder / "sensitivity.csv", choices)
+        yield sheets.choices_table(choices)
+    if any(run["task"] == "infer" for run in jobs.summaries.values()):
+        yield sheets.evidence_table(jobs, events)
+    yield from sheets.interval_tables(jobs, averages)
+    for job, run in jobs.summaries.items():
+        for key, table in (("ranking", sheets.ranking_table), ("events", sheets.events_table)):
+            if run.get(key):
+                yield table(run, f"{key}_{storage.file_name(job.name)}", f", job {job.name}")
+
+
+def _write_averages(folder: Path, jobs: Jobs, events: list[ClassifiedEvent]) -> list[tuple[ClassifiedEvent, Any]]:
+    """Returns the intervals, by parameter, of each event that has several hypotheses to average."""
     samples = [event.averaged_samples() for event in events]
-    intervals, pictures = averaged_intervals(events, samples), []
-    write_csv(folder / "source_probabilities.csv", source_probabilities(events))
-    write_csv(folder / "averaged_intervals.csv", intervals)
+    intervals, averages = averaged_intervals(events, samples), []
+    write_csv(folder / "source_probabilities.csv", _with_swept_keys(source_probabilities(events), jobs, "jobs"))
+    write_csv(folder / "averaged_intervals.csv", _with_swept_keys(intervals, jobs, "jobs"))
     write_csv(folder / "averaged_posterior.csv", pd.concat(samples))
     for number, (event, own) in enumerate(zip(events, samples, strict=True)):
-        if number < _MOST_ILLUSTRATED_JOBS and len(own) and own.job.nunique() > 1:
-            pictures.append(Picture(folder / f"averaged_{number}.png", f"{event.name}, averaged over its hypotheses"))
-            corner_plot(pictures[-1].path, {"averaged": own}, [name for name in POSTERIOR_PARAMETERS if name in own])
+        if len(own) and own.job.nunique() > 1:
+            rows = intervals[intervals.jobs == event.labels["jobs"]]
+            averages.append((event, rows.set_index("parameter").to_dict("index")))
         if not event.verdict.reason and (sky := SkyMap.of(dict(own.items()))):
             time = next(iter(event.runs.values())).get("analysed", {}).get("trigger_time")
             sky.save(folder / ("skymap.fits" if len(events) == 1 else f"skymap_{number}.fits"), event.name, time)
-    by_jobs = {jobs: rows.set_index("parameter").to_dict("index") for jobs, rows in intervals.groupby("jobs")}
-    return by_jobs, pictures
+    return averages
 
 
 def _paper_sections(folder: Path, summaries: Summaries) -> list[Table | Picture]:
@@ -112,15 +122,51 @@ def _paper_sections(folder: Path, summaries: Summaries) -> list[Table | Picture]
     return sections
 
 
-def _job_pictures(summaries: Summaries, all_of_them: bool) -> list[Picture]:
-    """Each event's data once, and the first jobs' own figures."""
-    distinct: dict[str, Picture] = {}
-    for number, folder in enumerate(summaries):
-        for path in sorted(folder.glob("[!.]*.png" if all_of_them and number < _MOST_ILLUSTRATED_JOBS else "data.png")):
-            caption = f"Job {folder.name}, {job_name(summaries[folder])}: {path.stem.replace('_', ' ')}"
-            distinct.setdefault(storage.file_digest(path), Picture(path, caption))
-    return list(distinct.values())
+def _pictures(folder: Path, jobs: Jobs) -> tuple[list[Picture], list[str]]:
+    """With the names of the events and jobs that there is no room for."""
+    by_event, others, pictures = defaultdict[str, list[Path]](list), [], list[Picture]()
+    for job, run in jobs.summaries.items():
+        if run["task"] != "infer":
+            others.append(job)
+        elif run.get("parameters"):
+            by_event[run["event"]].append(job)
+    for number, (event, own) in enumerate(list(by_event.items())[:_MOST_ILLUSTRATED]):
+        pictures += compared(jobs, event, own, folder / f"event_{number}")
+    left_out = [*list(by_event)[_MOST_ILLUSTRATED:], *(f"job {job.name}" for job in others[_MOST_ILLUSTRATED:])]
+    return pictures + _job_pictures(jobs, others[:_MOST_ILLUSTRATED], "[!.]*.png"), left_out
+
+
+def _job_pictures(jobs: Jobs, folders: list[Path], pattern: str) -> list[Picture]:
+    """One that several jobs have stands once."""
+    found = defaultdict[str, list[Path]](list)
+    for folder in folders:
+        for path in sorted(folder.glob(pattern), key=lambda path: [*_CAPTIONS, path.stem].index(path.stem)):
+            found[storage.file_digest(path)].append(path)
+    pictures = []
+    for paths in found.values():
+        path, run = paths[0], jobs.summaries[paths[0].parent]
+        swept = jobs.shared_by([own.parent for own in paths])
+        name = ", ".join([run.get("event", ""), *(f"{key}={value}" for key, value in swept.items() if value)])
+        name = name if path.stem == "data" else f"Job {path.parent.name}, {jobs.name(path.parent)}"
+        pictures.append(Picture(path, f"{name}: {_CAPTIONS.get(path.stem, path.stem)}."))
+    return pictures
 
 
 def _embedded(path: Path) -> str:
     return "data:image/png;base64," + base64.b64encode(path.read_bytes()).decode()
+
+
+def _cell(text: str) -> Markup:
+    if not (found := INTERVAL_TEXT.fullmatch(text)):
+        return escape(re.sub(r"^-(?=[\d.]+( |$))", "−", text))
+    median, above, below, share = (part.replace("-", "−") for part in found.groups(""))
+    return Markup('{}<span class="ends">{}<br>{}</span><small>{}</small>').format(median, above, below, share)
+
+
+def _header(text: str) -> Markup:
+    return Markup(re.sub(r"_([\w.,]+)", r"<sub>\1</sub>", text)) if text in HEADERS_IN_TEX else escape(text)
+
+
+def _prose(text: str) -> Markup:
+    """With the subscripts that sentences have."""
+    return Markup(re.sub(r"\b(M|R|Λ)_(TOV|1\.4)\b", r"\1<sub>\2</sub>", escape(text)))

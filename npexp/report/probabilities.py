@@ -13,7 +13,8 @@ from npexp.arrays import Array
 from npexp.inference.odds import CLASSES, Classification, classify, flat_odds
 from npexp.priors.sources import NEUTRON_STARS
 from npexp.report.hypothesis_draws import load_draws
-from npexp.report.tables import INTERVAL, Summaries, is_ranked
+from npexp.report.jobs import Summaries
+from npexp.report.tables import INTERVAL, is_ranked
 from npexp.weights import credible_interval, resample
 
 _AVERAGED_SAMPLES = 3000
@@ -28,6 +29,10 @@ class ClassifiedEvent:
     @property
     def labels(self) -> dict[str, str]:
         return {"event": self.name, "jobs": " ".join(folder.name for folder in self.runs)}
+
+    @property
+    def compares_sources(self) -> bool:
+        return len({run["source"] for run in self.runs.values()}) > 1
 
     @property
     def population(self) -> str:

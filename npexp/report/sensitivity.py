@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
+from npexp.report.jobs import Summaries
 from npexp.report.probabilities import classified_events, source_probabilities
-from npexp.report.tables import Summaries
 
 CHOICES = ["waveform", "population", "eos_set"]
 PROBABILITIES = ["p_bns", "p_nsbh", "p_bbh", "p_neutron_star", "p_matter_outside", "p_mass_gap"]
@@ -23,9 +23,9 @@ def sensitivity(summaries: Summaries) -> pd.DataFrame:
     rows = [
         {**row, **dict(zip(CHOICES, choices, strict=True))}
         for choices, runs in groups.items()
-        for row in source_probabilities(
-            [event for event in classified_events(runs) if len({run["source"] for run in event.runs.values()}) > 1]
-        ).to_dict("records")
+        for row in source_probabilities([event for event in classified_events(runs) if event.compares_sources]).to_dict(
+            "records"
+        )
     ]
     errors = [f"{name}_error" for name in PROBABILITIES[:4]]
     table, parts = pd.DataFrame(rows, columns=["event", *CHOICES, *PROBABILITIES, *errors, "reason", "jobs"]), []
@@ -36,8 +36,3 @@ def sensitivity(summaries: Summaries) -> pd.DataFrame:
             )
             parts += [*own.to_dict("records"), *ends.to_dict("records")]
     return pd.DataFrame(parts, columns=table.columns)
-
-
-def as_text(table: pd.DataFrame) -> pd.DataFrame:
-    numbers = table[PROBABILITIES].astype(float).map("{:.3f}".format, na_action="ignore")
-    return pd.concat([table[["event", *CHOICES]], numbers, table["reason"]], axis=1).astype(object).fillna("")

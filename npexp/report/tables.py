@@ -1,6 +1,5 @@
-"""A sweep's tables, from its jobs' summaries."""
+"""A sweep's tables of numbers, from its jobs' summaries."""
 
-import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -11,16 +10,10 @@ import pandas as pd
 from npexp import storage
 from npexp.inference.covariance import combined_error
 from npexp.inference.findings.doubts import CLEAR_SIGNAL, of_strain
+from npexp.report.jobs import HYPOTHESIS, Summaries
 
-Summaries = Mapping[Path, dict[str, Any]]
-HYPOTHESIS = ["event", "source", "population", "eos_set"]
 JEFFREYS = ("barely worth mentioning", "substantial", "strong", "very strong", "decisive")
 INTERVAL = ["median", "q05", "q95", "hdi_low", "hdi_high"]
-_LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-}
 _RUN = [*HYPOTHESIS, "prior", "sampler", "seed"]
 
 
@@ -77,16 +70,3 @@ def write_csv(path: Path, table: pd.DataFrame) -> None:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     safe = table.map(lambda cell: f"'{cell}" if isinstance(cell, str) and cell.startswith(tuple("=+-@\t\r")) else cell)
     storage.write_text(path, safe.to_csv(index=False, lineterminator="\n"))
-
-
-def write_latex(path: Path, table: pd.DataFrame) -> None:
-    """A tabular for booktabs. Text is escaped; `median +high -low` and `value ± error` are set as mathematics."""
-
-    def cell(text: str) -> str:
-        if found := re.fullmatch(r"(-?[\d.]+) (\+[\d.]+) (-[\d.]+)", text):
-            return f"${found[1]}^{{{found[2]}}}_{{{found[3]}}}$"
-        if found := re.fullmatch(r"(-?[\d.]+) ± ([\d.]+)", text):
-            return rf"${found[1]} \pm {found[2]}$"
-        return "".join(_LATEX_ESCAPES.get(character, character) for character in text)
-
-    storage.write_text(path, table.map(cell).rename(columns=cell).style.hide(axis="index").to_latex(hrules=True))

@@ -30,6 +30,7 @@ OF_A_JOB = {
     "inputs",
     "versions",
     "mlflow_run_id",
+    "finished",
 }
 
 

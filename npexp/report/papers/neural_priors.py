@@ -5,11 +5,14 @@ from typing import Any
 
 import pandas as pd
 
+from npexp.report.cells import with_error
 from npexp.report.hypothesis_draws import load_draws
+from npexp.report.jobs import HYPOTHESIS, Summaries
+from npexp.report.names import GROUP_HEADERS
 from npexp.report.papers.neural_priors_figures import Hypothesis, figures
-from npexp.report.papers.sections import Picture, Table, beside, published
-from npexp.report.tables import HYPOTHESIS, JEFFREYS, Summaries, bayes_factors
-from npexp.report.terminal import with_error
+from npexp.report.papers.sections import beside, published
+from npexp.report.parts import Picture, Table
+from npexp.report.tables import JEFFREYS, bayes_factors
 
 # Section III.2.1: GW170817's mass ratio under the Gaussian population with uniform tides.
 _CONTROL = {
@@ -48,23 +51,28 @@ def _table_2(factors: dict[Hypothesis, dict[str, Any]]) -> Table:
                 "paper_log10_bayes_factor": float(row["log10_bayes_factor"]),
             }
         )
-        line = lines.setdefault(key[1:], dict(zip(HYPOTHESIS[1:], key[1:], strict=True)))
-        text = with_error(kept["log10_bayes_factor"], ours.get("log10_bayes_factor_error", 0.0)) or ours["status"]
-        line[key[0]] = "ref." if kept["jeffreys"] == "reference" else text
-        line[f"{key[0]}, paper"] = "ref." if row["log10_bayes_factor"] == "0" else row["log10_bayes_factor"]
+        line = lines.setdefault(key[1:], dict(zip(list(GROUP_HEADERS.values())[1:], key[1:], strict=True)))
+        text = with_error(kept["log10_bayes_factor"], ours.get("log10_bayes_factor_error", 0.0)) or ours[
+            "status"
+        ].replace("_", " ")
+        line[key[0]] = "best" if kept["jeffreys"] == "reference" else text
+        line[f"{key[0]}, paper"] = "best" if row["log10_bayes_factor"] == "0" else row["log10_bayes_factor"]
         number = list(lines).index(key[1:])
         classes[number, f"{key[0]}, paper"] = "published"
         if kept["jeffreys"] in JEFFREYS:
             classes[number, key[0]] = f"jeffreys-{JEFFREYS.index(kept['jeffreys'])}"
     caption = (
-        "Table 2. log10 Bayes factors against each event's best hypothesis, darker for stronger evidence on Jeffreys' "
-        "scale. The paper's −224.7 and −18.8 are the noise evidence, and its −24.31 is a run that found no signal."
+        "Table 2. log₁₀ Bayes factors against each event's best hypothesis, greyer for stronger evidence against. "
+        "The paper's −224.7 and −18.8 are the noise evidence, and its −24.31 is a run that found no signal."
     )
-    return Table("table_2", caption, pd.DataFrame(numbers), pd.DataFrame(lines.values()), classes)
+    return Table("table_2", caption, pd.DataFrame(lines.values()), 3, pd.DataFrame(numbers), classes)
 
 
 def _table_4(runs: dict[Hypothesis, dict[str, Any]]) -> Table:
     paper = pd.concat([published("neural_priors_table_4"), pd.DataFrame([_CONTROL])], ignore_index=True)
     ours = [runs.get(_key(row), {}).get("parameters", {}).get(row["parameter"]) for row in paper.to_dict("records")]
-    caption = "Table 4. Medians and 90% highest-density intervals. The last rows are the control of Section III.2.1."
-    return Table("table_4", caption, *beside(paper, ours, HYPOTHESIS))
+    caption = (
+        "Table 4. Medians and 90% highest-density intervals, with masses in M☉ and distances in Mpc. The last rows are "
+        "the control of Section III.2.1."
+    )
+    return beside("table_4", caption, paper, ours, HYPOTHESIS)

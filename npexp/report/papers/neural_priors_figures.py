@@ -10,8 +10,9 @@ from scipy.stats import gaussian_kde
 
 from npexp import storage
 from npexp.arrays import Array, Columns
-from npexp.report.figures import COLOURS, LABELS, corner_plot, save_figure
-from npexp.report.papers.sections import Picture
+from npexp.report.figures import COLOURS, corner_plot, save_figure
+from npexp.report.names import quantity
+from npexp.report.parts import Picture
 
 Hypothesis = tuple[str, str, str, str]
 """Event, source, population and EOS set."""
@@ -20,6 +21,7 @@ Draws = dict[Hypothesis, dict[str, Columns]]
 _SETS = ("psrs", "psrs_chieft", "psrs_nicer")
 _COLOURS = dict(zip((*_SETS, "uninformed"), COLOURS, strict=False))
 _TIDES = {"bns": ("lambda_tilde", "delta_lambda_tilde"), "nsbh": ("lambda_2",)}
+_LEVELS = (0.68, 0.95)
 _CORNER_NUMBERS = {"gw170817": 4, "gw190425": 5, "gw230529": 6}
 
 
@@ -43,7 +45,9 @@ def figures(folder: Path, draws: Draws, best: list[Hypothesis]) -> list[Picture]
                 *_TIDES[source],
                 "luminosity_distance",
             )
-            corner_plot(pictures[-1].path, {label: stages["posterior"] for label, stages in group.items()}, names)
+            corner_plot(
+                pictures[-1].path, {label: stages["posterior"] for label, stages in group.items()}, names, _LEVELS
+            )
     caption = "Figure 7. Tides: posteriors (solid), priors at the posterior's masses (dashed), and KL divergences."
     pictures.append(Picture(folder / "figure_7.png", caption))
     save_figure(_information(groups), pictures[-1].path)
@@ -60,7 +64,7 @@ def _priors(folder: Path, draws: Draws) -> Iterator[Picture]:
     for source, population in dict.fromkeys(key[:2] for key in priors):
         sets = {name: priors[source, population, name] for name in _SETS if (source, population, name) in priors}
         path = folder / f"figure_2_{source}_{storage.file_name(population)}.png"
-        corner_plot(path, sets, ("chirp_mass_source", "mass_ratio", *_TIDES[source]))
+        corner_plot(path, sets, ("chirp_mass_source", "mass_ratio", *_TIDES[source]), _LEVELS)
         yield Picture(path, f"Figure 2. Neural priors for {source}, {population} population: 68% and 95% regions.")
 
 
@@ -98,7 +102,7 @@ def _information(groups: dict[Hypothesis, dict[str, dict[str, Columns]]]) -> Fig
             posterior, prior = (gaussian_kde(values)(grid) for values in pair)
             axes.plot(grid, posterior, color=_COLOURS[label], label=f"{label} ({_bits(posterior, prior):.2f} bits)")
             axes.plot(grid, prior, color=_COLOURS[label], linestyle="--", linewidth=1)
-        axes.set(xlabel=LABELS[name], xmargin=0)
+        axes.set(xlabel=quantity(name).label, xmargin=0)
         axes.set_ylim(bottom=0)
         axes.legend(frameon=False)
     return figure

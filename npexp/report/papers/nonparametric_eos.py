@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from npexp.eos import units
+from npexp.report.jobs import Run, Summaries
 from npexp.report.papers.nonparametric_eos_figures import figures
-from npexp.report.papers.sections import Picture, Table, beside, published
+from npexp.report.papers.sections import beside, published
+from npexp.report.parts import Picture, Table
 from npexp.report.posterior_draws import load_draws
-from npexp.report.tables import Summaries
 
-Run = dict[str, Any]
 Runs = dict[tuple[str, str], Run]
 """By spin prior (`low` or `high`) and EOS prior (`agnostic` or `informed`)."""
 
@@ -71,17 +71,15 @@ def _intervals(runs: Runs, name: str, paper: pd.DataFrame) -> Table:
         return {key: value / unit for key, value in interval.items()} if interval else None
 
     index = ["prior"] if set(paper.composition) == {"all"} else ["prior", "composition"]
-    return Table(
-        f"table_{name}",
-        _CAPTIONS[name],
-        *beside(paper.drop(columns="table"), list(map(ours, paper.itertuples())), index),
-    )
+    found = list(map(ours, paper.itertuples()))
+    return beside(f"table_{name}", _CAPTIONS[name], paper.drop(columns="table"), found, index)
 
 
 def _table(name: str, caption: str, rows: list[dict[str, Any]], decimals: int) -> Table:
     numbers = pd.DataFrame(rows)
     shown = numbers.map(lambda cell: "" if pd.isna(cell) else cell if isinstance(cell, str) else f"{cell:.{decimals}f}")
-    return Table(f"table_{name}", caption, numbers, shown)
+    labels = [key for key, cell in (rows[0] if rows else {}).items() if isinstance(cell, str)]
+    return Table(f"table_{name}", caption, shown[[*labels, *shown.columns.drop(labels)]], len(labels), numbers)
 
 
 def _progenitors(runs: Runs) -> Table:

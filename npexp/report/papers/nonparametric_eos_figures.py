@@ -10,7 +10,7 @@ from npexp.arrays import Array, Columns
 from npexp.eos import units
 from npexp.eos.eos_set import NUMBER_DENSITIES
 from npexp.report.figures import COLOURS, corner_plot, save_figure
-from npexp.report.papers.sections import Picture
+from npexp.report.parts import Picture
 from npexp.report.posterior_draws import MASSES
 
 _STAGES = ("prior", "posterior")
@@ -56,9 +56,7 @@ def figures(folder: Path, draws: dict[str, Columns]) -> list[Picture]:
 
 
 def _corner(path: Path, draws: Columns, names: tuple[str, ...], stages: tuple[str, ...]) -> None:
-    corner_plot(
-        path, {stage: {name: draws[f"{stage}.{name}"] for name in names} for stage in stages}, names, (0.5, 0.9)
-    )
+    corner_plot(path, {stage: {name: draws[f"{stage}.{name}"] for name in names} for stage in stages}, names)
 
 
 def _panels(titles: list[str], xlabel: str) -> tuple[Figure, Any]:

@@ -1,31 +1,12 @@
 """What a paper's reproduction adds to a sweep's report."""
 
-from dataclasses import dataclass, field
 from importlib import resources
-from pathlib import Path
 
 import pandas as pd
 
-from npexp.report.terminal import interval_parts
-
-
-@dataclass(frozen=True)
-class Table:
-    name: str
-    """The stem of its files."""
-    caption: str
-    numbers: pd.DataFrame
-    """For the CSV file."""
-    shown: pd.DataFrame
-    """Text, for the page and for LaTeX."""
-    classes: dict[tuple[int, str], str] = field(default_factory=dict)
-    """CSS classes, by row number and column."""
-
-
-@dataclass(frozen=True)
-class Picture:
-    path: Path
-    caption: str
+from npexp.report.cells import interval
+from npexp.report.names import GROUP_HEADERS, quantity
+from npexp.report.parts import Table
 
 
 def published(name: str) -> pd.DataFrame:
@@ -35,9 +16,9 @@ def published(name: str) -> pd.DataFrame:
 
 
 def beside(
-    paper: pd.DataFrame, ours: list[dict[str, float] | None], index: list[str]
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Highest-density intervals of ours, one for each published row: as numbers, and as text with two lines a row."""
+    stem: str, caption: str, paper: pd.DataFrame, ours: list[dict[str, float] | None], index: list[str]
+) -> Table:
+    """Highest-density intervals of ours, one for each published row. The caption has the paper's units."""
     values = ["median", "plus", "minus"]
     numbers = paper.rename(columns={name: f"paper_{name}" for name in values}).reset_index(drop=True)
     numbers[values] = [
@@ -48,10 +29,10 @@ def beside(
     ]
     lines: dict[tuple[str, ...], dict[str, str]] = {}
     for row, found in zip(paper.to_dict("records"), ours, strict=True):
-        key = tuple(row[name] for name in index)
-        lines.setdefault((*key, "npexp"), {})[row["parameter"]] = (
-            " ".join(interval_parts(found, "hdi_low", "hdi_high")) if found else ""
-        )
-        lines.setdefault((*key, "paper"), {})[row["parameter"]] = f"{row['median']} +{row['plus']} -{row['minus']}"
-    shown = pd.DataFrame([dict(zip([*index, "from"], key, strict=True)) | cells for key, cells in lines.items()])
-    return numbers, shown.fillna("")
+        key, symbol = tuple(row[name] for name in index), quantity(row["parameter"]).symbol
+        lines.setdefault((*key, "npexp"), {})[symbol] = interval(found, "hdi_low", "hdi_high")
+        lines.setdefault((*key, "paper"), {})[symbol] = f"{row['median']} +{row['plus']} -{row['minus']}"
+    labels = [GROUP_HEADERS.get(name, name.capitalize()) for name in (*index, "from")]
+    shown = pd.DataFrame([dict(zip(labels, key, strict=True)) | cells for key, cells in lines.items()])
+    styles = {(row, ""): "published" for row in range(1, len(shown), 2)}
+    return Table(stem, caption, shown.fillna(""), len(labels), numbers, styles)

@@ -48,7 +48,8 @@ def run_job(hydra_config: DictConfig) -> None:
         require(task in TASKS, f"Unknown task {task}; choose from {', '.join(TASKS)}.")
     except BAD_INPUT as error:
         sys.exit(message(error))
-    from npexp.report.terminal import describe, job_name
+    from npexp.report.jobs import job_name
+    from npexp.report.terminal import describe
     from npexp.workflow.jobs.job import Job
 
     identity: dict[str, Any] = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}

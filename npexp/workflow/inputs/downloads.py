@@ -6,6 +6,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from npexp.errors import InputError
+from npexp.progress import shows_bars
 from npexp.workflow.inputs.schema import DownloadConfig
 
 _RETRIES = 3
@@ -23,7 +24,7 @@ def fetch(url: str, target: Path, lock_folder: Path, sha256: str | None = None) 
         return
     with FileLock(lock_folder / "downloads.lock"):
         source = pooch.Pooch(target.parent, "", {target.name: sha256}, {target.name: url}, retry_if_failed=_RETRIES)
-        source.fetch(target.name, progressbar=True)
+        source.fetch(target.name, progressbar=shows_bars())
         target.chmod(target.parent.stat().st_mode & 0o666)  # pooch's file is its owner's alone
 
 

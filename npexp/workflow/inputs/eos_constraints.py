@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from functools import singledispatch
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,6 +20,12 @@ from npexp.workflow.inputs.workspace import Workspace
 
 def constraint_files(config: schema.ConstraintSchema, workspace: Workspace) -> list[Path]:
     return [workspace.input(name, config.role) for name in config.files]
+
+
+def constraints_at_hand(entries: list[dict[str, Any]], workspace: Workspace) -> list[Constraint]:
+    """For figures, which are not worth a download."""
+    configs = map(schema.constraint_config, entries)
+    return [build_constraint(own, workspace) for own in configs if all(map(workspace.find, own.files))]
 
 
 @singledispatch

@@ -31,7 +31,7 @@ class Step(NamedTuple):
 STEPS = {
     "eos_set": Step(3, ("jax", "lalsuite", "numba", "pandas")),
     "event": Step(6, ("bilby", "gwpy", "lalsuite", "pandas")),
-    "event_figure": Step(2, ("matplotlib",)),
+    "event_figure": Step(3, ("matplotlib",)),
     "exploration": Step(7, ("astropy", "bilby", "lalsuite", "numba")),
     "survey": Step(1, after=("exploration",)),
     "flow": Step(4, ("nflows", "numba", "pytorch-lightning", "torch")),

@@ -5,6 +5,7 @@ import math
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,14 @@ from npexp.workflow.jobs.cache import Cache
 from npexp.workflow.jobs.provenance import versions
 from npexp.workflow.jobs.summaries import CONFIG, SUMMARY, Summary, holds_result, read_json, read_summary
 
-_LOGGED = (".json", ".png", ".hdf5", ".npz", ".csv", ".html", ".tex", ".fits")
+_LOGGED = (".json", ".png", ".pdf", ".hdf5", ".npz", ".csv", ".html", ".tex", ".fits")
 _LARGEST_LOGGED_BYTES = 100e6
-_BULKY = ("compositions", "bandwidth_study", "analysed", "seed", "odds", "survey", "rails")
+# What people compare between runs. summary.json has the rest.
+_METRICS = (
+    "ln_bayes_factor", "ln_bayes_factor_error", "network_snr", "effective_sample_size", "ln_evidence",
+    "ln_evidence_error", "effective_size", "pp_p_value", "ok_fraction", "seconds",
+)  # fmt: skip
+_MEDIANS = ("mass_1_source", "mass_2_source", "mass_ratio", "lambda_tilde", "m_tov", "radius_1.4", "lambda_1.4")
 _PROVENANCE = ("format_version", "overrides", "working_directory", "inputs", "versions", "mlflow_run_id", "notes")
 
 
@@ -83,6 +89,7 @@ class Job:
         summary = {"format_version": storage.FORMAT_VERSION, "status": None, **outcome, "seed": self.config.seed}
         summary |= {"overrides": self.overrides, "working_directory": str(Path.cwd()), "inputs": self.workspace.hashes}
         summary |= {"versions": versions(), "mlflow_run_id": self.tracker.run_id}
+        summary["finished"] = datetime.now(UTC).isoformat(timespec="seconds")
         if self.config.rerun.of:
             summary |= {"rerun_of": self.config.rerun.of, "changed_inputs": self.workspace.changed_inputs()}
         summary = _without_nan(summary)
@@ -95,12 +102,12 @@ class Job:
         inputs = {
             f"{number}.{Path(path).name}": value for number, (path, value) in enumerate(summary["inputs"].items())
         }
-        texts = {key: value for key, value in outcome.items() if isinstance(value, str)}
+        texts = {key: value for key, value in outcome.items() if isinstance(value, str) or key == "ranked"}
         self.tracker.log(tags=texts | {"input_sha256": inputs, "versions": summary["versions"], "folder": self.folder})
-        # Medians alone keep MLflow's columns few; summary.json has the intervals.
-        medians = {key: interval["median"] for key, interval in outcome.pop("parameters", {}).items()}
-        numbers = {key: value for key, value in outcome.items() if key not in _BULKY}
-        self.tracker.log_metrics({0: numbers | {"median": medians}})
+        self.tracker.describe([*filter(None, [summary.get("reason")]), *summary.get("notes", [])])
+        medians = {key: own["median"] for key, own in summary.get("parameters", {}).items() if key in _MEDIANS}
+        flow = {"max_js_divergence_bits": summary.get("flow", {}).get("max_js_divergence_bits")}
+        self.tracker.log_metrics({0: {key: summary.get(key) for key in _METRICS} | {"median": medians, "flow": flow}})
         files = [path for path in sorted(self.folder.iterdir()) if path.is_file() and path.suffix in _LOGGED]
         files = [
             path for path in files if path.stat().st_size <= _LARGEST_LOGGED_BYTES and not path.name.startswith(".")

@@ -19,6 +19,7 @@ from npexp.workflow.jobs.messages import without_credentials
 
 EXPERIMENT = "npexp"
 RUN_ID_FILE = "mlflow_run_id"
+_VIEW = "mlflow.sharedViewState.ranking"
 _RUN_ID = re.compile(r"[0-9a-f]{32}")
 _ENVIRONMENT = {
     "MLFLOW_DISABLE_TELEMETRY": "true",
@@ -31,15 +32,19 @@ _ENVIRONMENT = {
 }
 
 
-def _experiment_tags() -> dict[str, str]:
-    """A saved view that ranks hypotheses, as the UI itself would store it."""
+def _ranking_view() -> str:
+    """A saved view, as the UI itself would store it. Only informed hypotheses on the same data rank together."""
     metrics = ("ln_bayes_factor", "ln_bayes_factor_error", "median.mass_ratio", "median.lambda_tilde")
-    columns = [f"metrics.`{name}`" for name in metrics] + [
-        f"tags.`{name}`" for name in ("population", "eos_set", "status")
-    ]
-    state = {"selectedColumns": columns, "orderByKey": columns[0], "orderByAsc": False}
-    view = {"name": "Hypotheses", "createdAt": int(1000 * time.time()), "state": json.dumps(state)}
-    return {"mlflow.sharedViewState.hypotheses": json.dumps(view)}
+    columns = [f"metrics.`{name}`" for name in metrics] + [f"tags.`{name}`" for name in ("source", "status")]
+    keys = [{"mode": "tag", "groupByData": name} for name in ("event", "data_key")]
+    state = {
+        "selectedColumns": columns,
+        "orderByKey": columns[0],
+        "orderByAsc": False,
+        "searchFilter": "tags.ranked = 'True'",
+        "groupBy": {"aggregateFunction": "max", "groupByKeys": keys},
+    }
+    return json.dumps({"name": "Ranking", "createdAt": int(1000 * time.time()), "state": json.dumps(state)})
 
 
 def import_client() -> Any:
@@ -75,8 +80,10 @@ class Store:
             if found and found.lifecycle_stage == "deleted":
                 _free_name(client, found.experiment_id)
             elif found:
+                if _VIEW not in found.tags:
+                    client.set_experiment_tag(found.experiment_id, _VIEW, _ranking_view())
                 return client, found.experiment_id
-            return client, client.create_experiment(EXPERIMENT, artifacts, _experiment_tags())
+            return client, client.create_experiment(EXPERIMENT, artifacts, {_VIEW: _ranking_view()})
 
     @property
     def client(self) -> Any:

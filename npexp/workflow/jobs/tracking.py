@@ -13,6 +13,7 @@ from npexp.workflow.jobs.messages import without_credentials
 from npexp.workflow.jobs.store import RUN_ID_FILE, Store
 
 log = logging.getLogger(__name__)
+_MARKUP, _LONGEST_TAG = re.compile(r"[&<>\\`*\[\]#|~\n]|\b_"), 5000
 
 
 class Tracker:
@@ -49,6 +50,13 @@ class Tracker:
                     params=[Param(key, str(value)) for key, value in _flat(params or {}).items()],
                     tags=[RunTag(key, str(value)) for key, value in _flat(tags or {}).items() if value is not None],
                 )
+
+    def describe(self, lines: list[str]) -> None:
+        """MLflow shows them as Markdown at the top of the run's page, so they are escaped."""
+        escaped = (_MARKUP.sub(lambda found: f"&#{ord(found[0])};", line) for line in lines)
+        if self.run_id and lines:
+            with self._tolerant():
+                self.store.client.set_tag(self.run_id, "mlflow.note.content", "\n\n".join(escaped)[:_LONGEST_TAG])
 
     def log_metrics(self, steps: dict[int, dict[str, Any]]) -> None:
         """For each step, the numbers among its values, which may be nested."""

@@ -9,6 +9,7 @@ from npexp.inference.analysis.weighing.outcome import Weighing
 from npexp.report.eos_posterior import plot_history, ranking, write_posterior
 from npexp.report.population_posterior import write_population
 from npexp.report.posterior_draws import save_draws
+from npexp.workflow.inputs.eos_constraints import constraints_at_hand
 from npexp.workflow.inputs.hypotheses import Choices
 from npexp.workflow.inputs.observations import (
     get_observation,
@@ -39,7 +40,8 @@ def run(job: Job) -> Summary:
     if found.history:
         plot_history(job.folder, found.history, config.task.smallest_effective_size)
     if found.posterior:
-        write_posterior(job.folder, found.posterior, measured, found.error)
+        shown = constraints_at_hand(config.eos_set.entries, workspace)
+        write_posterior(job.folder, found.posterior, measured, found.error, shown)
     if found.posterior and found.density and measured:
         save_draws(job.folder / "draws.npz", found.posterior, found.density)
     if found.posterior and found.joint and found.population:

@@ -3,6 +3,7 @@
 from npexp import storage
 from npexp.eos.summary import eos_set_notes, summarise
 from npexp.report.eos_figures import plot_eos_set
+from npexp.workflow.inputs.eos_constraints import constraints_at_hand
 from npexp.workflow.inputs.eos_schema import MetamodelSet
 from npexp.workflow.inputs.eos_sets import get_matter, without_events
 from npexp.workflow.inputs.events import real_names
@@ -21,5 +22,5 @@ def run(job: Job) -> Summary:
         found = map(job.workspace.find, sample_files(config.entries))
         hashes = [storage.file_digest(path) if path else "" for path in found]
         save_draws(eos_set, job.folder / "parameter_draws.npz", recipe(own, config.entries), hashes)
-    plot_eos_set(eos_set, job.folder)
+    plot_eos_set(eos_set, job.folder, constraints=constraints_at_hand(config.entries, job.workspace))
     return {"status": "ok", **summarise(eos_set), "notes": eos_set_notes(eos_set) + notes}

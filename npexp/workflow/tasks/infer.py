@@ -1,6 +1,7 @@
 """`task=infer`: one hypothesis on one event."""
 
 from dataclasses import replace
+from functools import partial
 
 from npexp import storage
 from npexp.errors import require
@@ -60,14 +61,14 @@ def _write_files(job: Job, analysis: Analysis) -> None:
     if not analysis.prior:
         return
     shown = {name: result.samples[name] for name in POSTERIOR_PARAMETERS if name in result.samples}
-    drawn = (
-        meanwhile(corner_plot, folder / "corner.png", {"posterior": shown}, list(shown)) if result.parameters else None
-    )
+    plot = partial(corner_plot, pdf=not job.sweep_folder)  # a sweep has its own, of all its jobs
+    drawn = meanwhile(plot, folder / "corner.png", {"posterior": shown}, list(shown)) if result.parameters else None
     if event:
         key = [event.digest, event.inpainted]
         picture = job.workspace.cache.get("event_figure", key, lambda: EventPicture.of(event), EventPicture.load)
-        with storage.atomic(folder / "data.png") as path:
-            path.write_bytes(picture.png)
+        for suffix, contents in picture.files.items():
+            with storage.atomic(folder / f"data{suffix}") as path:
+                path.write_bytes(contents)
     if analysis.flow:
         analysis.flow.save(folder / "flow.npz")
     if analysis.larger_set:

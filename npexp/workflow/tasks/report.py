@@ -5,8 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from npexp.errors import require
+from npexp.report.jobs import Summaries
 from npexp.report.page import write_report
-from npexp.report.tables import Summaries
 from npexp.report.terminal import sweep_table
 from npexp.workflow.jobs.job import Job
 from npexp.workflow.jobs.store import Store
