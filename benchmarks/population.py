@@ -56,8 +56,7 @@ def strain(folder):
 
 
 def wrong(folder):
-    for population in ("uniform", "gaussian"):
-        run(folder, f"fixed_{population}", *FIFTY, f"population={population}", "task.infer_population=false")
+    run(folder, "fixed", *FIFTY, "population=uniform", "task.infer_population=false")
 
 
 def prior_set(folder):

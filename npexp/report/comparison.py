@@ -55,9 +55,9 @@ def masses_figure(draws: dict[str, Stages]) -> Figure:
     plane, tides = figure.subplots(1, 2, width_ratios=(1.35, 1))
     colours, reach = dict(zip(draws, COLOURS, strict=False)), []
     for label, stages in draws.items():
-        reach.append(_regions(plane, stages["posterior"], colours[label], filled=True))
+        reach.append(_posterior_regions(plane, stages["posterior"], colours[label]))
         if "prior" in stages:
-            _regions(plane, stages["prior"], colours[label], filled=False)
+            _prior_region(plane, stages["prior"], colours[label])
     ends = np.vstack(reach)
     low, high = ends.min(axis=0), ends.max(axis=0)
     low, high = np.maximum(low - 0.25 * (high - low), 0.8 * low), high + 0.25 * (high - low)
@@ -74,24 +74,35 @@ def masses_figure(draws: dict[str, Stages]) -> Figure:
     return figure
 
 
-def _regions(axes: Any, samples: Columns, colour: str, filled: bool) -> Array:
-    """Found in the chirp mass and the mass ratio, where a posterior is no thin curve. Returns its extreme masses."""
-    points = np.log(np.column_stack([samples["chirp_mass_source"], samples["mass_ratio"]]))
-    low, high = np.quantile(points, [0.001, 0.999], axis=0)
+def _posterior_regions(axes: Any, samples: Columns, colour: str) -> Array:
+    """Found in the chirp mass and the mass ratio, where they are no thin curve. Returns their extreme masses."""
+    points = np.log([samples["chirp_mass_source"], samples["mass_ratio"]])
+    low, high = np.quantile(points, [0.001, 0.999], axis=1)
     margin = 0.1 * (high - low) + 1e-6
-    ranges = np.transpose([low - margin, np.minimum(high + margin, [np.inf, 0])])
-    counts, edges = np.histogramdd(points, _CELLS, ranges.tolist())
-    width = points.std(axis=0) * len(points) ** (-1 / 6) * _CELLS / np.ptp(ranges, axis=1)
-    density = gaussian_filter(counts, width)
-    levels = [*enclosing(density, LEVELS[::-1]), density.max()]
-    chirp_mass, q = np.meshgrid(*(np.exp(np.linspace(own[0], own[-1], _CELLS)) for own in edges), indexing="ij")
-    first = chirp_mass / chirp_mass_per_mass_1(q)
-    if filled and levels[0] < levels[1] < levels[2]:
-        shades = [(colour, 0.3), (colour, 0.7)]
-        axes.contourf(first, q * first, density, levels, colors=shades)
-    axes.contour(first, q * first, density, levels[:1], colors=colour, linewidths=1, linestyles="-" if filled else "--")
+    density, chirp_mass, q = _smoothed(points, low - margin, np.minimum(high + margin, [np.inf, 0]))
+    first, levels = chirp_mass / chirp_mass_per_mass_1(q), [*enclosing(density, LEVELS[::-1]), density.max()]
+    if levels[0] < levels[1] < levels[2]:
+        axes.contourf(first, q * first, density, levels, colors=[(colour, 0.3), (colour, 0.7)])
+    axes.contour(first, q * first, density, levels[:1], colors=colour, linewidths=1)
     inside = np.column_stack([first[density >= levels[0]], (q * first)[density >= levels[0]]])
     return np.array([inside.min(axis=0), inside.max(axis=0)])
+
+
+def _prior_region(axes: Any, draws: Columns, colour: str) -> None:
+    """Found in the masses themselves, where its edges are straight."""
+    first = draws["chirp_mass_source"] / chirp_mass_per_mass_1(draws["mass_ratio"])
+    points = np.log([first, first * draws["mass_ratio"]])
+    density, *masses = _smoothed(points, points.min(axis=1), points.max(axis=1) + 1e-6)
+    closed = *(np.pad(own, 1, "edge") for own in masses), np.pad(density, 1)
+    axes.contour(*closed, enclosing(density, LEVELS[-1:]), colors=colour, linewidths=1, linestyles="--")
+
+
+def _smoothed(points: Array, low: Array, high: Array) -> tuple[Array, Array, Array]:
+    """The density of logarithms [coordinate, point] on a grid, with both coordinates there."""
+    counts = np.histogramdd(points.T, _CELLS, list(zip(low, high, strict=True)))[0]
+    width = points.std(axis=1) * points.shape[1] ** (-1 / 6) * _CELLS / (high - low)
+    first, second = np.meshgrid(*np.exp(np.linspace(low, high, _CELLS).T), indexing="ij")
+    return gaussian_filter(counts, width), first, second
 
 
 def _sources(axes: Any, m_tov: Array) -> Patch:

@@ -7,15 +7,24 @@ from pathlib import Path
 
 from npexp.inference.findings.doubts import NO_SIGNAL, describe_limit
 from npexp.report.cells import interval, number, probability, stated, with_error
-from npexp.report.jobs import Jobs, Run, distinct, job_name
+from npexp.report.jobs import HYPOTHESIS, Jobs, Run, distinct
 from npexp.report.names import CLASS_LABELS, OF_THE_EOS, quantity
 from npexp.report.probabilities import ClassifiedEvent, classified_events
 from npexp.report.sheets import against
 from npexp.report.tables import bayes_factors
 
 # Words of the notes that put a result in doubt. Stored runs have their notes as text alone.
-_GRAVE = (NO_SIGNAL, "misses the signal", "may be too narrow", "itself rough", "another source than", "No more EOSs")
+_GRAVE = ("may be too narrow", "itself rough", "another source than", "No more EOSs")
+_GRAVE_FOR_THE_BEST = (NO_SIGNAL, "misses the signal")  # of another hypothesis, that is why it lost
 _TOO_FAR_BEHIND = -1.5  # in log10 B: what is wrong with such a hypothesis changes no answer
+_TITLES = {
+    "infer": "{}",
+    "constrain": "The EOS from {}",
+    "campaign": "A campaign",
+    "eos": "An EOS set",
+    "train": "A flow",
+    "report": "A report",
+}
 _SURE, _LIKELY = 0.99, 0.75
 _WORDS = {"bns": "two neutron stars", "nsbh": "a neutron star and a black hole", "bbh": "two black holes"}
 
@@ -79,7 +88,8 @@ def event_details(event: ClassifiedEvent) -> list[str]:
 
 def _job_answer(jobs: Jobs, folder: Path) -> Answer:
     run = jobs.summaries[folder]
-    title = ", ".join([job_name(run) or run["task"], *(f"{key}={own}" for key, own in jobs.swept[folder].items())])
+    keys = {key: run[key] for key in HYPOTHESIS[1:] if run.get(key)} | jobs.swept[folder]
+    title = ", ".join([_TITLES[run["task"]].format(run.get("event")), *(f"{key}={own}" for key, own in keys.items())])
     if run["status"] != "ok":
         return Answer(f"{title}: {run['status'].replace('_', ' ')}", [run["reason"]])
     found = [(quantity(name), run.get("parameters", {}).get(name)) for name in OF_THE_EOS[:3]]
@@ -112,6 +122,7 @@ def remarks(jobs: Jobs) -> tuple[list[Remark], list[Remark]]:
     """Those that put an answer in doubt, and the other notes. Each stands once, with the jobs that it is about."""
     inferred = [folder for folder, run in jobs.summaries.items() if run["task"] == "infer"]
     behind = dict(zip(inferred, bayes_factors(jobs.summaries).log10_bayes_factor.astype(float), strict=True))
+    measured = {run.get("data_key") for run in jobs.summaries.values() if run["status"] == "ok"}
     grave, other = defaultdict[str, list[Path]](list), defaultdict[str, list[Path]](list)
     for folder, run in jobs.summaries.items():
         matters = not behind.get(folder, 0) < _TOO_FAR_BEHIND and run.get("reason_code") != "ruled_out"
@@ -125,11 +136,12 @@ def remarks(jobs: Jobs) -> tuple[list[Remark], list[Remark]]:
             for limit in run.get("rails", ())
             if limit["cuts"] and (limit["artificial"] or limit["key"].startswith("event."))
         ]
+        lost = behind.get(folder, 0) < 0 or (run["status"] != "ok" and run.get("data_key") in measured)
+        signs = [*_GRAVE, *cuts, *_GRAVE_FOR_THE_BEST * (not lost)] * matters
         for note in run.get("notes", ()):
-            (grave if matters and any(words in note for words in (*_GRAVE, *cuts)) else other)[note].append(folder)
-    return [Remark(_about(jobs, own), text) for text, own in grave.items()], [
-        Remark(_about(jobs, own), text) for text, own in other.items()
-    ]
+            (grave if any(words in note for words in signs) else other)[note].append(folder)
+    first, second = ([Remark(_about(jobs, own), text) for text, own in kind.items()] for kind in (grave, other))
+    return first, second
 
 
 def _about(jobs: Jobs, folders: Sequence[Path]) -> str:

@@ -164,9 +164,12 @@ def _cell(text: str) -> Markup:
 
 
 def _header(text: str) -> Markup:
-    return Markup(re.sub(r"_([\w.,]+)", r"<sub>\1</sub>", text)) if text in HEADERS_IN_TEX else escape(text)
+    if text not in HEADERS_IN_TEX:
+        return escape(text)
+    # Few fonts put a combining tilde above a capital.
+    return Markup(re.sub(r"_([\w.,]+)", r"<sub>\1</sub>", text).replace("Λ̃", '<span class="tilde">Λ</span>'))
 
 
 def _prose(text: str) -> Markup:
     """With the subscripts that sentences have."""
-    return Markup(re.sub(r"\b(M|R|Λ)_(TOV|1\.4)\b", r"\1<sub>\2</sub>", escape(text)))
+    return Markup(re.sub(r"\b(M|R|Λ)_(TOV|1\.4)\b", r"\1<sub>\2</sub>", str(escape(text))))

@@ -67,6 +67,7 @@ def mass_figure(joint: JointPosterior) -> Figure:
     axes.set(
         **{"xscale": "log", "yscale": "log", "ylim": (peak / 10**_DECADES, 2 * peak)} if whole else {"ylim": (0, peak)}
     )
+    axes.xaxis.set(major_formatter="{x:g}", minor_formatter="{x:g}" if whole and top < 20 else "")
     axes.legend(frameon=False)
     return figure
 

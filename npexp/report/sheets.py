@@ -19,6 +19,7 @@ _CHANCES = [*(f"P({label})" for label in CLASS_LABELS.values()), "P(matter outsi
 _AGAINST = ("about as good", *(f"{word} evidence against" for word in JEFFREYS[1:]))
 _VERDICTS = dict(zip(JEFFREYS, _AGAINST, strict=True)) | {"reference": "best"}
 _STYLES = {"reference": "best"} | dict.fromkeys(JEFFREYS[2:], "faint")
+_DIGITS = (".2f", ".2f", ".0f", ".2f", ".1f", ".0f")
 _SMALLEST_SHARE = 0.5  # as for a fit's range
 
 
@@ -119,17 +120,17 @@ def interval_tables(jobs: Jobs, averages: Sequence[tuple[ClassifiedEvent, dict[s
 
 
 def ranking_table(run: Run, stem: str = "ranking", title: str = "") -> Table:
+    evidence = "ln B" if "ln_bayes_factor" in run else "ln evidence"  # only one event's strain gives it against noise
     rows = [
-        {"EOS": row["name"], "ln B": with_error(row["ln_bayes_factor"], row["error"])}
+        {"EOS": row["name"], evidence: with_error(row["ln_bayes_factor"], row["error"])}
         | {"Probability": probability(row.get("weight")), _LOG_10: _against_the_best(row, None)}
         | {"Verdict": _verdict(row["jeffreys"])}
-        | {quantity(name).header: number(row.get(name), ".4g" if "lambda" in name else "#.3g") for name in OF_THE_EOS}
+        | {quantity(name).header: number(row.get(name), form) for name, form in zip(OF_THE_EOS, _DIGITS, strict=True)}
         for row in run["ranking"]
     ]
-    rows = [{key: text if key == "EOS" else text.removesuffix(".") for key, text in row.items()} for row in rows]
     caption = (
-        f"EOSs by Bayes factor{title}. ln B is of the events alone. The probability, and log₁₀ B against the best, "
-        "also hold the set's own constraints and weights."
+        f"EOSs by Bayes factor{title}. {evidence} is of the events alone. The probability, and log₁₀ B against the "
+        "best, also hold the set's own constraints and weights."
     )
     return replace(Table.of(stem, caption, rows, ["EOS"]), classes=_styles(run["ranking"]))
 
