@@ -29,6 +29,8 @@ hydra:
     loggers:
       matplotlib:
         level: WARNING
+      fontTools:
+        level: WARNING
   job_logging:
     formatters:
       simple:

@@ -4,6 +4,7 @@ import importlib.util
 import json
 import multiprocessing
 import os
+import re
 import subprocess
 import sys
 import tempfile
@@ -17,6 +18,7 @@ from npexp.eos.eos_set import EOSSet
 from npexp.gw.event import Event, Segment
 from npexp.gw.noise import design_psd, gaussian_noise
 
+TESTS, _PATTERNS = Path(__file__).parent, ("population.", "spin_J", "recalib_")
 TRIGGER = 1400000000.0
 INJECTION = {
     "mass_1": 1.45, "mass_2": 1.32, "lambda_1": 350.0, "lambda_2": 620.0, "a_1": 0.0, "a_2": 0.0, "tilt_1": 0.0,
@@ -119,7 +121,13 @@ def _main(folder, arguments, environment, *streams):
 
 
 def summary(folder):
-    return json.loads((folder / "summary.json").read_text())
+    """Every key that a test's job writes must be in the manual."""
+    found = json.loads((folder / "summary.json").read_text())
+    if not folder.is_relative_to(TESTS):
+        known = set(re.findall(r"`([\w.]+)`", (TESTS.parent / "docs/summary.md").read_text()))
+        keys = {*found, *found.get("diagnostics", ()), *found.get("parameters", ())}
+        assert not {key.removesuffix("_source") for key in keys if not key.startswith(_PATTERNS)} - known
+    return found
 
 
 def configured_job(folder, *overrides):

@@ -77,7 +77,7 @@ def test_the_commands_run(tmp_path, monkeypatch, data):
     monkeypatch.delenv("MLFLOW_TRACKING_URI", raising=False)
     monkeypatch.setattr(Job, "run", lambda job, *arguments: shrink(job.config, data) or run(replace(job), *arguments))
     for page in PAGES:
-        for name, text in re.findall(r"`(my_conf/\S+)`[^`]*```yaml\n(.*?)```", page.read_text(), re.DOTALL):
+        for name, text in re.findall(r"`(my_\S+\.\w+)`[^`]*```(?:yaml|csv)\n(.*?)```", page.read_text(), re.DOTALL):
             Path(name).parent.mkdir(parents=True, exist_ok=True)
             Path(name).write_text(text)
         lines += [line for block in blocks(page, "sh") for line in block.replace("\\\n", "").splitlines()]
@@ -100,7 +100,10 @@ def test_links_lead_somewhere():
             path = page.parent / target if target else page
             assert path.exists(), (page.name, target)
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE) if anchor else [""]
-            assert anchor in [heading.lower().replace(" ", "-") for heading in headings], (page.name, anchor)
+            assert anchor in [re.sub(r"[^\w-]", "", own.lower().replace(" ", "-")) for own in headings], (
+                page.name,
+                anchor,
+            )
 
 
 def test_every_config_key_is_in_the_manual():

@@ -65,6 +65,14 @@ def test_the_scatter_on_a_common_grid_is_equation_5(shared_points):
     )
 
 
+@pytest.mark.parametrize(("composition", "floor"), [("hadronic", 54.920), ("hyperonic", 29.639), ("quark", 0.010)])
+def test_the_scatter_on_shared_points_is_that_of_the_authors_code(data, composition, floor):
+    """Its smallest variance, as benchmarks/gp_authors.py finds it there."""
+    members = list(families.read_families(data / "eos_tables/gp")[composition].values())
+    scatter = Ensemble(members, scatter_on_shared_points=True).scatter
+    assert min(own.diagonal().min() for own in scatter) == pytest.approx(floor, abs=1e-3)
+
+
 @pytest.mark.parametrize("beta", [0.25, 1.0])
 def test_hyperparameters_follow_the_tempered_likelihood(beta):
     class Peaked:

@@ -44,7 +44,7 @@ class TestSweep:
         folder, done = sweep
         assert done.returncode != 0 and "Traceback" not in done.stderr
         assert done.stderr.count("lacks stable stars") == 1
-        assert "reference" in done.stdout
+        assert "best" in done.stdout
         table = pd.read_csv(folder / "sweep/bayes_factors.csv")
         assert list(table.status) == ["failed"] * 4 + ["ok"] * 2 + ["no_support"] * 2
         measured = table[table.status == "ok"]
@@ -94,6 +94,10 @@ class TestSweep:
         children = client.search_runs([run.info.experiment_id], f"tags.mlflow.parentRunId = '{parent}'")
         assert sorted(child.info.status for child in children) == ["FAILED"] * 4 + ["FINISHED"] * 4
         assert run.data.metrics["ln_bayes_factor"] == expected["ln_bayes_factor"]
+        assert len(run.data.metrics) < 14 and run.data.tags["ranked"] == "True"
+        told = client.get_run(parent).data.tags
+        assert told["event"] == "=<b>x" and "source=bns,nsbh" in told["command"]
+        assert "lacks stable stars" in told["mlflow.note.content"] and "<b>" not in told["mlflow.note.content"]
         assert run.data.params["event.injection.mass_1"] == "1.45"
         assert run.data.tags["input_sha256.0.toy.npz"] == expected["inputs"][str(sweep[0] / "toy.npz")]
         assert {"versions.bilby", "versions.source_hash"} <= set(run.data.tags)

@@ -1,5 +1,7 @@
 """Events outside the first paper's corner: the defaults are right, and narrower hypotheses give no answer."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -40,7 +42,11 @@ def no_answer(verdict, *words):
 def test_gw190814_has_its_published_masses(sweep):
     verdict, (*_, holes), printed = sweep("ref_gw190814", "experiment=classify", "source=bns,bbh")
     assert verdict.p_bbh > 0.5 and verdict.p_bns == verdict.p_matter_outside == 0 and verdict.p_mass_gap < 0.01
-    assert verdict.network_snr == pytest.approx(25, abs=1) and "HasNS" in printed and "HasMassGap 0.00" in printed
+    assert (
+        verdict.network_snr == pytest.approx(25, abs=1)
+        and "HasNS" in printed
+        and re.search("HasMassGap (0,|0.00|< 0.001)", printed)
+    )
     lighter = holes["parameters"]["mass_2_source"]
     assert lighter["q95"] - lighter["q05"] < 0.4 and holds(holes, "luminosity_distance", 241)
     assert holes["parameters"]["mass_1_source"]["median"] == pytest.approx(23.2, abs=1.1)

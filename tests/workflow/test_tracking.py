@@ -51,7 +51,7 @@ def test_a_report_from_the_server_alone_has_the_sweeps_tables(folder, remote, tm
     for name in ("bayes_factors.csv", "credible_intervals.csv"):
         assert (tmp_path / "report" / name).read_text() == (folder / "sweep" / name).read_text()
     pages = [(place / "report.html").read_text() for place in (tmp_path / "report", folder / "sweep")]
-    assert pages[0].count("data:image") == pages[1].count("data:image") == 4
+    assert pages[0].count("data:image") == pages[1].count("data:image") == 3
 
 
 def test_a_rerun_by_id_from_elsewhere_gives_the_same_numbers(folder, remote, tmp_path):

@@ -43,15 +43,17 @@ class Ensemble:
     """Of the polynomial through all the data, which is the prior's mean."""
     anchored: bool = False
     scatter_on_shared_points: bool = False
-    """Compare members only where their grids have the very same x, as the authors' code does."""
+    """Take the scatter as the authors' code does: see `_scatter_on_shared_points`."""
 
     @cached_property
     def scatter(self) -> list[Array]:
         """Equation 5 without m², on each member's grid: the mean covariance plus the covariance of the means."""
+        if self.scatter_on_shared_points:
+            return _scatter_on_shared_points(self.members)
         return [self._scatter_at(member.x) for member in self.members]
 
     def _scatter_at(self, x: Array) -> Array:
-        maps = [_sampling_matrix(member.x, x, self.scatter_on_shared_points) for member in self.members]
+        maps = [_sampling_matrix(member.x, x) for member in self.members]
         present = np.array([matrix.any(axis=1) for matrix in maps])
         means = np.array([matrix @ member.mean for matrix, member in zip(maps, self.members, strict=True)])
         offsets = (means - means.sum(axis=0) / present.sum(axis=0)) * present
@@ -137,9 +139,26 @@ def _bumps(x: Array, centres: Array, settings: Hyperparameters) -> Array:
     return settings.sigma * (2 / np.pi) ** 0.25 / np.sqrt(_BUMPS_PER_LENGTH) * bumps
 
 
-def _sampling_matrix(grid: Array, x: Array, exact: bool) -> Array:
+def _scatter_on_shared_points(members: Sequence[Process]) -> list[Array]:
+    """Each moment is averaged over the members whose grids have the very same x.
+
+    Where grids overlap in part, the first and the second moments are then over different members, and their
+    difference is no covariance. White noise is added until it is one, which can exceed the true scatter a thousandfold.
+    """
+    x = np.unique(np.concatenate([member.x for member in members]))
+    places = [np.ix_(*[np.searchsorted(x, member.x)] * 2) for member in members]
+    counts, first, second = np.zeros((3, len(x), len(x)))
+    for member, place in zip(members, places, strict=True):
+        counts[place] += 1
+        first[place] += member.mean
+        second[place] += np.outer(member.mean, member.mean) + member.covariance
+    mean = first.diagonal() / counts.diagonal()
+    scatter = (second / np.maximum(counts, 1) - np.outer(mean, mean)) * (counts > 0)
+    scatter += max(-np.linalg.eigvalsh(scatter)[0], 0) * np.eye(len(x))
+    return [scatter[place] for place in places]
+
+
+def _sampling_matrix(grid: Array, x: Array) -> Array:
     """Takes values on `grid` to `x`. Rows are zero where the grid has no value."""
-    if exact:
-        return (x[:, None] == grid).astype(float)
     position = np.interp(x, grid, np.arange(len(grid)), left=-2, right=-2)
     return np.maximum(1 - np.abs(position[:, None] - np.arange(len(grid))), 0)

@@ -98,14 +98,15 @@ class EOSPosterior:
         )
 
     def evidence(self, rows: Array | slice = slice(None), likelihood: Array | None = None) -> dict[str, float | None]:
-        """Of these EOSs alone, with the Monte Carlo error of having drawn finitely many."""
+        """Of these EOSs alone, with the Monte Carlo error of having drawn finitely many. Named ones were not drawn."""
         prior = self.prior.weight[rows] / self.prior.weight[rows].sum()
         weight = prior * (self.likelihood if likelihood is None else likelihood)[rows]
         if not weight.any():
             return {"ln_evidence": None, "ln_evidence_error": None, "effective_size": 0.0}
         return {
             "ln_evidence": float(np.log(weight.sum())) + self.ln_scale,
-            "ln_evidence_error": float(np.linalg.norm(weight / weight.sum() - prior)),
+            "ln_evidence_error": float(np.linalg.norm(weight / weight.sum() - prior))
+            * (not self.prior.lists_candidates),
             "effective_size": effective_size(weight),
         }
 

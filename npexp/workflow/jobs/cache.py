@@ -29,7 +29,7 @@ class Step(NamedTuple):
 
 
 STEPS = {
-    "eos_set": Step(3, ("jax", "lalsuite", "numba", "pandas")),
+    "eos_set": Step(4, ("jax", "lalsuite", "numba", "pandas")),
     "event": Step(6, ("bilby", "gwpy", "lalsuite", "pandas")),
     "event_figure": Step(3, ("matplotlib",)),
     "exploration": Step(7, ("astropy", "bilby", "lalsuite", "numba")),
