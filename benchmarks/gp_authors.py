@@ -5,6 +5,7 @@ python benchmarks/gp_authors.py FOLDER CHECKOUT
 CHECKOUT is a clone of github.com/reedessick/universality, which needs setuptools<81.
 """
 
+# ruff: noqa: E402
 import sys
 import warnings
 from pathlib import Path
@@ -68,11 +69,13 @@ def their_stars(phi):
     )
     mass, radius, tides = stars.T
     branches = Mrhoc2branches(mass, np.interp(centres, pressure, density), radius)
+    if len(branches) > 1:
+        print("   ", [f"to {mass[own][-1]:.2f} M☉ at {radius[own][-1]:.0f} km, {own.sum()} stars" for own in branches])
     rows = next((own for own in branches if mass[own].min() < 1.4 < mass[own].max()), None)
     canonical = (
         [np.nan] * 2 if rows is None else [np.interp(1.4, mass[rows], own[rows]) for own in (radius, np.log(tides))]
     )
-    return mass.max(), canonical[0] / 1e5, np.exp(canonical[1]), len(branches) > 1
+    return mass.max(), canonical[0], np.exp(canonical[1]), len(branches) > 1
 
 
 def our_stars(phi):
@@ -108,9 +111,8 @@ def compare(composition, members, settings, degree):
     ]
     print(f"  the same φ: energy densities off by {np.median(misses):.2g}, at most {max(misses):.2g}")
     found = np.array([their_stars(own) for own in phi[rows]])
-    print(f"  its stars: M_TOV, R1.4, Λ1.4 off by {np.nanmedian(abs(ours / found - 1)[:, :3], axis=0).round(4)}; "
-          f"several branches in {ours[:, 3].sum():.0f} of {len(rows)}, theirs {found[:, 3].sum():.0f}", flush=True)  # fmt: skip
-    np.savez(FOLDER / f"{composition}_stars.npz", phi=phi[rows], ours=ours, theirs=found)
+    print(f"  its stars: M_TOV, R1.4, Λ1.4 off by {np.nanmedian(abs(ours / found - 1)[:, :3], axis=0).round(4)}")
+    print(f"  several branches in {ours[:, 3].sum():.0f} of {len(rows)}, theirs {found[:, 3].sum():.0f}", flush=True)
     for name, own in processes.items():
         stars = np.vstack([our_stars(Mixture(own).draw_phi(BATCH, rng))[1] for _ in range(BATCHES)])
         yield name, np.nanmean(stars, axis=0), np.nanvar(stars, axis=0) / len(stars)

@@ -29,8 +29,6 @@ hydra:
     loggers:
       matplotlib:
         level: WARNING
-      fontTools:
-        level: WARNING
   job_logging:
     formatters:
       simple:

@@ -5,7 +5,6 @@ from pathlib import Path
 
 import corner
 import numpy as np
-from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
@@ -20,11 +19,12 @@ _BINS = 40
 
 
 def save_figure(figure: Figure, path: Path, pdf: bool = True) -> None:
-    """With a PDF file beside it, whose fonts journals take."""
+    """With a PDF file beside it."""
     with storage.atomic(path) as partial:
         figure.savefig(partial, dpi=160)
     if pdf:
-        with storage.atomic(path.with_suffix(".pdf")) as partial, rc_context({"pdf.fonttype": 42}):
+        figure.set_layout_engine("none")  # which would place everything again
+        with storage.atomic(path.with_suffix(".pdf")) as partial:
             figure.savefig(partial, dpi=300, metadata={"CreationDate": None})
 
 
