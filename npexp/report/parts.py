@@ -12,7 +12,7 @@ from npexp import storage
 from npexp.report.cells import INTERVAL_TEXT
 from npexp.report.names import HEADERS_IN_TEX
 
-_MOST_NUMBERS = 7  # side by side, on A4
+_MOST_NUMBERS, _MOST_COLUMNS = 7, 10  # side by side, on A4
 _LATEX_ESCAPES = {character: "\\" + character for character in "&%$#_{}"} | {
     "\\": r"\textbackslash{}",
     "~": r"\textasciitilde{}",
@@ -51,8 +51,8 @@ class Table:
 
     def blocks(self) -> Iterator[pd.DataFrame]:
         """Narrow enough to print, each with the rows' names."""
-        count = self.shown.shape[1] - self.labels
-        for columns in np.array_split(self.labels + np.arange(count), max(-(-count // _MOST_NUMBERS), 1)):
+        count, most = self.shown.shape[1] - self.labels, int(np.clip(_MOST_COLUMNS - self.labels, 3, _MOST_NUMBERS))
+        for columns in np.array_split(self.labels + np.arange(count), max(-(-count // most), 1)):
             yield self.shown.iloc[:, [*range(self.labels), *columns]]
 
     def write_latex(self, folder: Path) -> None:
