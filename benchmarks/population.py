@@ -51,8 +51,6 @@ def strain(folder):
     run(folder, "fifty", "task=campaign", *ONE_EOS, "population=double_gaussian", *simulation)
     run(folder, "new_events", *FIFTY, "population=double_gaussian")
     run(folder, "explored", *FIFTY, "population=double_gaussian")
-    for population in ("gaussian", "uniform"):
-        run(folder, f"inferred_{population}", *FIFTY, f"population={population}")
 
 
 def wrong(folder):

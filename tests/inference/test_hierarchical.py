@@ -9,6 +9,7 @@ import npexp
 from npexp.errors import InputError
 from npexp.inference import hierarchical
 from npexp.inference.analysis.observations import TYPICAL_VOLUME, typical_noise
+from npexp.inference.constrain.tidal_table import TidalTable
 from npexp.inference.hierarchical.detections import Detections
 from npexp.inference.hierarchical.found_injections import FoundInjections
 from npexp.inference.hierarchical.model import PopulationModel
@@ -157,6 +158,15 @@ def test_the_volume_of_light_mergers_is_that_of_their_inspiral():
     assert volume(light, light) == pytest.approx(
         0.9 * detectable_volume(frequencies, psd, 8.0)(chirp_mass_of(light, light)), rel=0.1
     )
+
+
+def test_no_likelihood_rises_beyond_its_table():
+    """Above M_TOV the tides have any value, so they may lie far outside it."""
+    rng, rows = np.random.default_rng(SEED), np.arange(50)
+    limits = np.array([[-1, 0.4], [1, 0.41]])[..., None].repeat(50, axis=2)
+    table = TidalTable(np.full((2, 50), 0.5), np.full(50, 500.0), np.array(100.0), limits, rng.normal(size=(50, 9, 5)))
+    found = table.ln_ratio(rows, {f"lambda_{body}": rng.uniform(0, 5000, (50, 100)) for body in (1, 2)})
+    assert (found.max(axis=1) <= table.values.max(axis=(1, 2)) + 1e-6).all() and np.isfinite(found).all()
 
 
 def test_too_few_injections_are_unconverged(catalogue, tmp_path):

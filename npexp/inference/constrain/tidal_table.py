@@ -52,7 +52,11 @@ def _look_up(tables: Array, limits: Array, stretched: Array, share: Array) -> Ar
             x, y = (stretched[i, k] - low_x) * scale_x, (share[i, k] - low_y) * scale_y
             row, column = min(max(int(x), 0), own.shape[0] - 2), min(max(int(y), 0), own.shape[1] - 2)
             x, y = x - row, y - column
-            near = own[row, column] * (1 - y) + own[row, column + 1] * y
-            far = own[row + 1, column] * (1 - y) + own[row + 1, column + 1] * y
-            result[i, k] = min(near * (1 - x) + far * x, max(near, far))
+            near = _along(own[row, column], own[row, column + 1], y)
+            result[i, k] = _along(near, _along(own[row + 1, column], own[row + 1, column + 1], y), x)
     return result
+
+
+@numba.njit(cache=True, inline="always")
+def _along(start: float, end: float, fraction: float) -> float:
+    return min(start * (1 - fraction) + end * fraction, max(start, end))

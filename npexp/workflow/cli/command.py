@@ -53,6 +53,8 @@ def run_job(hydra_config: DictConfig) -> None:
     from npexp.workflow.jobs.job import Job
 
     identity: dict[str, Any] = {"task": task} | {group: getattr(config, group).name for group in TASKS[task]}
+    if task == "constrain" and config.events:
+        identity["event"] = f"{len(config.events)} events"
     if task == "infer" and not config.population.informed:
         identity |= {"eos_set": None, "prior": None}
     if task == "infer":  # for a job that fails before its hypothesis is built
