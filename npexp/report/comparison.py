@@ -51,7 +51,8 @@ def compared(jobs: Jobs, event: str, folders: list[Path], stem: Path) -> Iterato
 
 
 def masses_figure(draws: dict[str, Stages]) -> Figure:
-    figure = Figure(figsize=(9, 4.4 + 0.2 * (len(draws) // 3)), layout="constrained")
+    lines = sum(as_plain_label(label).count("\n") + 1 for label in draws)
+    figure = Figure(figsize=(9, 4.4 + 0.07 * lines), layout="constrained")
     plane, tides = figure.subplots(1, 2, width_ratios=(1.35, 1))
     colours, reach = dict(zip(draws, COLOURS, strict=False)), []
     for label, stages in draws.items():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from npexp import storage
 from npexp.gw.event import Event
@@ -68,6 +69,7 @@ def plot_event(event: Event, path: Path) -> None:
 
         spectrum.loglog(segment.frequencies, np.sqrt(psd), color=COLOURS[0], linewidth=0.8)
         spectrum.set(ylabel="√PSD [1/√Hz]", xmargin=0)
+        spectrum.xaxis.set(major_locator=LogLocator(subs=(1, 2, 5)), major_formatter="{x:g}", minor_formatter="")
     for axes, label in zip(
         rows[-1], ("Time from the trigger [s]", "Time from the trigger [s]", "Frequency [Hz]"), strict=True
     ):

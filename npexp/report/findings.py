@@ -62,7 +62,8 @@ def _event_answer(jobs: Jobs, event: ClassifiedEvent) -> Answer:
     name, verdict = event_title(jobs, event), event.verdict
     if not event.compares_sources and verdict.hypotheses and len(event.runs) > 1:
         best = max(zip(verdict.hypotheses, event.runs, strict=True))
-        among = f"{stated('Its probability among these', probability(best[0]))}."
+        choices = " ".join(f"{key}={event.runs[best[1]][key]}" for key in HYPOTHESIS[1:])
+        among = f"That is {choices}. Among these hypotheses it has {stated('P', probability(best[0]))}."
         return Answer(f"{name}: the best hypothesis is {jobs.name(best[1], event.runs)}", [among])
     if verdict.reason:
         return Answer(f"{name}: not classified", [verdict.reason])

@@ -1,8 +1,9 @@
 """How quantities and sources are written for people: as text, with `_` before a subscript, and as LaTeX."""
 
+import textwrap
 from typing import NamedTuple
 
-_SOLAR = "M☉"
+_SOLAR, _LEGEND_WIDTH = "M☉", 32
 _UNITS_IN_TEX = {_SOLAR: r"$M_\odot$", "MeV/fm³": "MeV/fm$^3$", "g/cm³": "g/cm$^3$"}
 
 
@@ -95,5 +96,5 @@ def quantity(name: str) -> Quantity:
 
 
 def as_plain_label(text: str) -> str:
-    """For matplotlib, in which a name is no formula."""
-    return text.replace("$", r"\$")
+    """For a legend, in which a name is no formula."""
+    return textwrap.fill(text, _LEGEND_WIDTH).replace("$", r"\$")

@@ -52,7 +52,7 @@ class Tracker:
                 )
 
     def describe(self, lines: list[str]) -> None:
-        """MLflow shows them as Markdown at the top of the run's page, so they are escaped."""
+        """MLflow shows them as Markdown in the run's description, so they are escaped."""
         escaped = (_MARKUP.sub(lambda found: f"&#{ord(found[0])};", line) for line in lines)
         if self.run_id and lines:
             with self._tolerant():
