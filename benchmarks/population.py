@@ -31,6 +31,7 @@ from mock_catalogue import detections, write_injections
 ONE_EOS = ["eos_set=tabulated", "eos_set.names=[MPA1]"]
 FIFTY = ["task=constrain", "events=[fifty/events.json]", "task.snr_threshold=12"]
 CATALOGUES, EVENTS_EACH = 40, 10
+LARGEST_LAMBDA = 50_000.0  # the stiffest EOSs pass 5000 at one solar mass
 
 
 def run(folder, name, *arguments):
@@ -73,7 +74,10 @@ def mock_events(folder, population, heaviest_star, eos_set, eos, count, rng, siz
         count,
         rng,
     )
-    return [event.entry(folder / f"event_{number}.npz", rng, size, source="bns") for number, event in enumerate(found)]
+    paths = (folder / f"event_{number}.npz" for number in range(count))
+    return [
+        event.entry(path, rng, size, LARGEST_LAMBDA, source="bns") for path, event in zip(paths, found, strict=True)
+    ]
 
 
 def one_catalogue(folder, number):
@@ -99,10 +103,16 @@ def one_catalogue(folder, number):
     }
 
 
+def kept_catalogue(folder, number):
+    if not (path := folder / f"levels_{number}.json").exists():
+        path.write_text(json.dumps(one_catalogue(folder, number)))
+    return json.loads(path.read_text())
+
+
 def levels(folder):
     prior_set(folder)
     write_injections(folder / "injections.h5", np.random.default_rng(0), size=2_000_000, masses=(1.0, 3.6))
-    table = pd.DataFrame(each(partial(one_catalogue, folder), range(CATALOGUES), 2)).dropna()
+    table = pd.DataFrame(each(partial(kept_catalogue, folder), range(CATALOGUES), 2)).dropna()
     table.to_csv(folder / "levels.csv")
     print(
         f"levels: {len(table)} of {CATALOGUES} ok; {((table > 0.05) & (table < 0.95)).mean(axis=None):.1%} within 90%"

@@ -36,7 +36,7 @@ class MockEvent:
         offset = np.stack(parts, axis=-1) - self.measured
         return np.exp(-np.vecdot(offset @ np.linalg.inv(self.covariance), offset) / 2)
 
-    def samples(self, size, rng):
+    def samples(self, size, rng, largest_lambda):
         """Under a prior that is flat in both masses and both Λ. By importance sampling without replacement."""
         ln_chirp, q, effective = rng.multivariate_normal(
             self.measured, self.covariance, 100 * size, method="cholesky"
@@ -45,18 +45,18 @@ class MockEvent:
         q, effective, share = q[inside], effective[inside], rng.random(inside.sum())
         first, weights = np.exp(ln_chirp[inside]) / chirp_mass_per_mass_1(q), np.array(tidal_weights(q))
         tides = effective * np.array([share, 1 - share]) / weights
-        weight = first**2 * effective / weights.prod(axis=0) * (tides < LARGEST_LAMBDA).all(axis=0)
+        weight = first**2 * effective / weights.prod(axis=0) * (tides < largest_lambda).all(axis=0)
         rows = rng.choice(len(q), min(size, np.count_nonzero(weight) // 10), replace=False, p=weight / weight.sum())
         names = ("mass_1_source", "mass_2_source", "lambda_1", "lambda_2")
         return {name: values[rows] for name, values in zip(names, (first, q * first, *tides), strict=True)}
 
-    def entry(self, path, rng, size=5000, **keys):
+    def entry(self, path, rng, size=5000, largest_lambda=LARGEST_LAMBDA, **keys):
         """Of `events`."""
-        np.savez(path, **self.samples(size, rng))
+        np.savez(path, **self.samples(size, rng, largest_lambda))
         return {
             "name": path.stem,
             "posterior": str(path),
-            "sampling_prior": {"masses": "source_frame_components"},
+            "sampling_prior": {"masses": "source_frame_components", "maximum_lambda": [largest_lambda] * 2},
         } | keys
 
 
