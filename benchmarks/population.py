@@ -55,7 +55,8 @@ def strain(folder):
 
 
 def wrong(folder):
-    run(folder, "fixed", *FIFTY, "population=uniform", "task.infer_population=false")
+    as_drawn = ["eos_set.draw_more=false", "task.smallest_effective_size=10"]
+    run(folder, "fixed", *FIFTY, "population=uniform", "task.infer_population=false", *as_drawn)
 
 
 def prior_set(folder):
