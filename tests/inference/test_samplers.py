@@ -209,6 +209,7 @@ def test_a_loud_binary_that_is_not_located_keeps_its_nearer_distances(direct):
 
 
 @pytest.mark.slow
+@pytest.mark.long
 def test_an_snr_of_100_gives_the_truth_and_an_error_that_holds(direct):
     loud = problem(small_event(luminosity_distance=16.0), direct["bns"])
     first, second = (run_fast(loud, QUICK, seed) for seed in (0, 1))

@@ -1,4 +1,5 @@
 import shutil
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -48,10 +49,11 @@ def test_npexps_own_result_constrains_a_set_that_then_remembers_it(tmp_path):
 
 
 def constrained_by_samples(folder, data, *overrides):
-    """In this process, with the command's choice of the mass prior."""
+    """In this process, with the command's choice of the mass prior, and without figures."""
     job = configured_job(folder, "task=constrain", "event=gw170817", f"data_dir={data}", *overrides)
     choose_mass_prior(job.config, overrides)
-    return constrain.run(job)
+    with patch("npexp.report.eos_posterior.plot_eos_set"), patch("npexp.report.eos_posterior.corner_plot"):
+        return constrain.run(job)
 
 
 def test_the_mass_prior_goes_by_what_the_population_is(tmp_path, data):

@@ -75,6 +75,7 @@ def test_noise_is_not_classified(sweep):
     assert "decisive" not in printed and "reference" not in printed
 
 
+@pytest.mark.long
 def test_a_spinning_star_does_not_pass_for_tides(sweep):
     verdict, (run,), _ = sweep("spinning_bns")
     assert no_answer(verdict, "Only one source") and run["rails"] == []
@@ -105,6 +106,7 @@ def test_gw230529_as_a_bns_has_an_error_that_covers_the_draw_and_no_absurd_eject
     assert abs(as_drawn["ln_bayes_factor"] - values.mean()) < 3 * as_drawn["ln_bayes_factor_error"] < 4
 
 
+@pytest.mark.long
 def test_gw230529_seldom_leaves_matter_under_todays_data(sweep):
     _, runs, _ = sweep("ref_gw230529", "source=nsbh", "population=astrophysical,uniform")
     assert runs[0]["matter_outside_probability"] < 0.1 and 0.1 < runs[1]["matter_outside_probability"] < 0.45

@@ -84,6 +84,20 @@ def test_constrain_gives_the_commands_numbers_and_notes(loaded, folder, data):
         npexp.infer(loaded, eos_set=found.eos_set)
 
 
+def test_an_inferred_population_reads_the_strain_as_a_run_under_it_would(loaded, folder):
+    """Its one free parameter lies six widths above the peak."""
+    alone = npexp.infer(loaded, "bns", "gaussian", folder / "toy.npz", prior="direct", **SAMPLER)
+    priors = dict.fromkeys(("means", "widths", "pairing_exponent")) | {"heaviest_star": [1.9, 2.0]}
+    task = {"infer_population": True, "selection": False, "event_samples": 500, "smallest_effective_size": 5}
+    found = npexp.constrain(
+        [loaded], folder / "toy.npz", population="gaussian", population_priors=priors, task=task, **SAMPLER
+    )
+    error = (found.ln_evidence_error**2 + alone.ln_bayes_factor_error**2 + 0.06**2) ** 0.5
+    assert found.ln_evidence == pytest.approx(alone.ln_bayes_factor, abs=3.5 * error) and error < 0.2
+    ours, theirs = found.events[0]["parameters"]["mass_1_source"], alone.parameters["mass_1_source"]
+    assert ours["median"] == pytest.approx(theirs["median"], abs=0.15 * (theirs["q95"] - theirs["q05"]))
+
+
 def test_objects_stand_for_names_and_nothing_is_written(loaded, folder, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     named = npexp.infer(loaded, "bns", "gaussian", folder / "toy.npz", prior="direct", **SAMPLER)

@@ -113,6 +113,7 @@ def test_a_hypothesis_that_fits_only_noise_converges(data, tmp_path_factory):
 
 
 @pytest.mark.xdist_group("reference")
+@pytest.mark.long
 def test_gw170817_from_the_raw_files(shared, tmp_path_factory):
     """Under the default waveform, whose harmonics are weak here."""
     folder, data = tmp_path_factory.getbasetemp(), shared / "data"
