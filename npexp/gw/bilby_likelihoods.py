@@ -1,6 +1,7 @@
 """An event as bilby sees it: its exact and multiband likelihoods."""
 
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 import bilby
@@ -10,6 +11,7 @@ from npexp.arrays import Array, Columns, one_row, row
 from npexp.gw.calibration import NODES, PREFIX, Calibration
 from npexp.gw.event import Event
 from npexp.gw.model import PARAMETERS, Model
+from npexp.gw.sparse_band import SparseBand
 from npexp.gw.waveform import Waveform
 
 _HIGHEST_MODE = 4  # of a model that cannot be split: that of LAL's precessing ones
@@ -105,19 +107,28 @@ def exact_signal(event: Event, parameters: dict[str, float]) -> Array:
 class _SequenceGenerator(_Generator):
     """Waveforms at the multiband frequencies, with the same time origin as everywhere else."""
 
+    def __init__(self, event: Event) -> None:
+        super().__init__(event)
+        self._window, orders = event.chirp_mass, [harmonic.order for harmonic in self.waveform.harmonics]
+        self.highest_mode = max(orders) if self.waveform.model.orders else _HIGHEST_MODE
+
+    @cached_property
+    def _band(self) -> SparseBand:
+        return SparseBand.of(self.waveform_arguments["frequencies"], self._window, self.highest_mode)
+
     def frequency_domain_strain(self, parameters: dict[str, float]) -> Columns | None:
         binary = one_row({name: parameters[name] for name in PARAMETERS})
-        plus, cross = self.waveform.polarisations(binary, self.waveform_arguments["frequencies"])[0]
+        plus, cross = self._band.evaluated(lambda frequencies: self.waveform.polarisations(binary, frequencies)[0])
         return None if np.isnan(plus[0]) else {"plus": plus, "cross": cross}
 
 
 def multiband_likelihood(event: Event, time_prior: Any, marginalise_phase: bool) -> Any:
-    waveform = Waveform.of(event)
+    generator = _SequenceGenerator(event)
     return bilby.gw.likelihood.MBGravitationalWaveTransient(
         interferometers(event),
-        _SequenceGenerator(event),
+        generator,
         reference_chirp_mass=event.chirp_mass[0],
-        highest_mode=max(harmonic.order for harmonic in waveform.harmonics) if waveform.model.orders else _HIGHEST_MODE,
+        highest_mode=generator.highest_mode,
         priors=bilby.core.prior.PriorDict(
             {"geocent_time": time_prior, "phase": bilby.core.prior.Uniform(0, 2 * np.pi)}
         ),

@@ -33,20 +33,21 @@ class UnitLikelihood(bilby.Likelihood):
         allowed = np.ones(1, bool) if replayed else np.isfinite(self.space.ln_prior(point))
         return {**parameters, "allowed": allowed.astype(float).reshape(np.shape(parameters[self.keys[0]]))}
 
-    def ln_ratios(self, space: Space, points: Array) -> Array:
-        """Without the hypothesis's weight, but −∞ where it has none."""
+    def ln_ratios(self, space: Space, points: Array, weighted: bool = False) -> Array:
+        """With or without the hypothesis's weight, and −∞ where it has none."""
         allowed, binaries = space.binaries(points)
         ratios = np.full(len(points), -np.inf)
         ratios[allowed] = [
             self.multiband.log_likelihood_ratio({"phase": 0.0, **row(binaries, i)}) for i in range(allowed.sum())
         ]
+        ratios[allowed] += binaries["ln_prior"] * weighted
         return ratios
 
     def log_likelihood(self, parameters: dict[str, Any]) -> float:
         point = self.point(parameters)
         if self.calls and (value := self.calls.recall(point)) is not None:
             return value
-        value = float(self.space.ln_prior(point)[0] + self.ln_ratios(self.space, point)[0])
+        value = float(self.ln_ratios(self.space, point, True)[0])
         if self.calls:
             self.calls.record(point, value)
         return value
