@@ -22,6 +22,7 @@ folder, m_tov = Path(sys.argv[1]), float(sys.argv[2])
 NAMES = ["means.0", "means.1", "widths.0", "widths.1", "fractions.0", "pairing_exponent", "heaviest_star"]
 LOW, HIGH = np.array([[1, 1, 0.02, 0.02, 0, -4, 1.5], [2.5, 2.5, 1, 1, 1, 12, m_tov]])
 LARGEST_SPIN = 0.05
+LIVE_POINTS = 200  # npexp has 500, with which this takes over an hour
 
 
 def masses(dataset, mu_1, mu_2, sigma_1, sigma_2, share, beta, top):
@@ -63,7 +64,7 @@ def ln_likelihood(values):
     return value if abs(value) < 1e30 else -np.inf
 
 
-sampler = NestedSampler(ln_likelihood, from_unit, len(KEYS), 500, sample="rwalk", rstate=np.random.default_rng(0))
+sampler = NestedSampler(ln_likelihood, from_unit, len(KEYS), LIVE_POINTS, sample="rwalk", rstate=np.random.default_rng(0))
 sampler.run_nested(dlogz=0.5, print_progress=False)
 print(f"ln evidence {sampler.results.logz[-1]:.2f} ± {sampler.results.logzerr[-1]:.2f}")
 columns = [f"population.{name}" for name in NAMES]
