@@ -1,6 +1,6 @@
 """The EOS and the population together: the figures of docs/population_inference.md.
 
-python benchmarks/population.py FOLDER [strain wrong levels peer growth]
+python benchmarks/population.py FOLDER [strain wrong levels peer likelihoods growth]
 
 `peer` installs gwpopulation into .venv-peers.
 """
@@ -18,6 +18,7 @@ from scipy.stats import kstest
 
 import npexp as library
 from npexp.eos.eos_set import EOSSet
+from npexp.inference.hierarchical.catalogue import Averaged
 from npexp.inference.hierarchical.model import PopulationModel
 from npexp.inference.settings import PopulationPriors
 from npexp.parallel import each
@@ -162,6 +163,26 @@ def peer(folder):
     )
 
 
+def likelihoods(folder):
+    """After `peer`: both at the same points, which no sampler has a say in. They are those of another seed."""
+    from against_peers import peer as run_peer
+
+    eos, events = EOSSet.load(folder / "peer/eos.npz"), json.loads((folder / "peer/events.json").read_text())
+    task = {"smallest_effective_size": 1, "injections": folder / "peer/injections.h5"}
+    found = library.constrain(events, eos, population="double_gaussian", task=task, seed=1)
+    (samples := found.population_samples).to_csv(points := folder / "peer/points.csv")
+    theirs = json.loads(run_peer("gwpopulation_dynesty.py", folder / "peer", str(eos.m_tov[0]), points))
+    catalogue, names = found.joint.catalogue, [name for name in samples if name.startswith("population.")]
+    averaged = Averaged(catalogue, eos)
+    ours = [averaged.ln_likelihood(catalogue.model.laws(own)) for own in samples[names].to_numpy()]
+    difference = np.subtract(theirs, ours)
+    print(f"likelihoods: ln L differs by a constant and a scatter of {difference.std():.3f}")
+    weight = np.exp(difference - difference.mean())
+    for label, own in (("another seed", np.ones(len(weight))), ("reweighted by gwpopulation", weight)):
+        quantiles = np.quantile(samples[names], [0.05, 0.5, 0.95], axis=0, weights=own, method="inverted_cdf")
+        print(label, pd.DataFrame(quantiles.T, names).round(3).to_string(header=False), sep="\n")
+
+
 def growth(folder):
     eos_set, rng = prior_set(folder), np.random.default_rng(2)
     events = mock_events(
@@ -182,6 +203,6 @@ def growth(folder):
 
 if __name__ == "__main__":
     Path(sys.argv[1]).mkdir(exist_ok=True)
-    for part in (strain, wrong, levels, peer, growth):
+    for part in (strain, wrong, levels, peer, likelihoods, growth):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]).absolute())

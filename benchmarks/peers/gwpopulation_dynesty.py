@@ -1,6 +1,8 @@
 """gwpopulation on the samples and injections of benchmarks/population.py, with the same model, priors and sampler.
 
-python gwpopulation_dynesty.py FOLDER M_TOV
+python gwpopulation_dynesty.py FOLDER M_TOV [POINTS.csv]
+
+With points, it prints its log likelihood at those and does not sample.
 """
 
 import json
@@ -64,8 +66,14 @@ def ln_likelihood(values):
     return value if abs(value) < 1e30 else -np.inf
 
 
-sampler = NestedSampler(ln_likelihood, from_unit, len(KEYS), LIVE_POINTS, sample="rwalk", rstate=np.random.default_rng(0))
+columns = [f"population.{name}" for name in NAMES]
+if sys.argv[3:]:
+    points = pd.read_csv(sys.argv[3])[columns].to_numpy()
+    print(json.dumps([float(ln_likelihood(values)) for values in points]))
+    sys.exit()
+sampler = NestedSampler(
+    ln_likelihood, from_unit, len(KEYS), LIVE_POINTS, sample="rwalk", rstate=np.random.default_rng(0)
+)
 sampler.run_nested(dlogz=0.5, print_progress=False)
 print(f"ln evidence {sampler.results.logz[-1]:.2f} ± {sampler.results.logzerr[-1]:.2f}")
-columns = [f"population.{name}" for name in NAMES]
 pd.DataFrame(sampler.results.samples_equal(), columns=columns).to_csv(folder / "gwpopulation.csv", index=False)
