@@ -1,4 +1,4 @@
-"""The flow and the sampler of Wouters et al. at full size, beside npexp's own. Each takes an hour or more.
+"""The flow and the sampler of Wouters et al. at full size, beside npexp's own. dynesty takes hours.
 
 python benchmarks/papers_own.py FOLDER [flow dynesty] [overrides]
 """
