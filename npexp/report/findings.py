@@ -55,7 +55,13 @@ def answers(jobs: Jobs) -> list[Answer]:
     """One for each event that was analysed, and for each job of another task."""
     found = [_event_answer(jobs, event) for event in classified_events(jobs.summaries)]
     others = [job for job, run in jobs.summaries.items() if run["task"] != "infer" or not found]
-    return found + [_job_answer(jobs, job) for job in others]
+    # Jobs that share a campaign all have its whole result.
+    return found + [_job_answer(jobs, job) for job in others if not _repeats_a_campaign(jobs, job)]
+
+
+def _repeats_a_campaign(jobs: Jobs, folder: Path) -> bool:
+    results = {job: (run["snr"], run.get("pp_p_values")) for job, run in jobs.summaries.items() if "snr" in run}
+    return folder in results and folder != next(job for job, own in results.items() if own == results[folder])
 
 
 def _event_answer(jobs: Jobs, event: ClassifiedEvent) -> Answer:
